@@ -28,6 +28,7 @@ from variorum.formats.atomic import atomic_file
 _LOOP_OPTIONS = {
     "xla_cpu_prefer_vector_width": 512,
     "xla_cpu_experimental_ynn_fusion_type": "",
+    "xla_disable_hlo_passes": "tree_reduction_rewriter",
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
 }
 _LIBRARIES = ("jax", "jaxlib", "numpy", "numpyro", "optax")

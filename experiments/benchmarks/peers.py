@@ -58,11 +58,11 @@ def sampler_rate(collation: variorum.Collation, steps: int) -> float:
     patterns = build_patterns(variorum.code(collation), model, chain.capacity(size))
     problem = chain.prepare(patterns, model, None, odds=settings.odds, power=settings.power)
     start = chain.init(problem, variorum.infer_stemma(collation, "semstem").parents, size)
-    driver.compile_chain(problem, size, settings)
+    jax.block_until_ready(chain.run(np.int32(0), start, problem, chain.Stretch(0)))
     began = time.perf_counter()
     with driver.Chains(problem, [start] * 2, settings, np.random.default_rng(0)) as chains:
         chains.warm_up()
-        runs = [chains.advance(2) for _ in range(steps // 2 // chain.DRAWS_PER_RUN)]
+        runs = [chains.advance(25, 2) for _ in range(steps // 50)]
     trace = np.concatenate([run.draws.log_likelihood for run in runs], axis=1, dtype=float)
     return effective_sample_size(trace) / (time.perf_counter() - began)
 

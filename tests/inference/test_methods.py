@@ -110,7 +110,7 @@ def test_the_compiled_loops_never_call_the_host(tradition):
     assert "callback" not in str(jax.make_jaxpr(semstem.search.__wrapped__)(0, *search))
     problem = chain.prepare(build_patterns(sites, model, chain.capacity(9)), model, None, odds=1, power=1)
     start = chain.init(problem, np.arange(9) - 1, 9)
-    assert "callback" not in str(jax.make_jaxpr(chain.run.__wrapped__)(0, start, problem, 0.0, 1))
+    assert "callback" not in str(jax.make_jaxpr(chain.run.__wrapped__)(0, start, problem, chain.Stretch(1)))
 
 
 @pytest.mark.parametrize(

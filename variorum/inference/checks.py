@@ -3,17 +3,22 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from operator import itemgetter
 
 import jax
+import jax.numpy as jnp
 import numpy as np
+from jax import lax
+from jaxtyping import Array, Int
 
 from variorum.compile_cache import compiled
 from variorum.models.copying import CopyModel
 from variorum.models.forward import draw_collation
 from variorum.models.likelihood import pointwise_log_likelihood
-from variorum.models.parameters import with_values
-from variorum.models.patterns import Patterns, build_patterns
-from variorum.models.trees import tree_from_parents
+from variorum.models.loops import at, put
+from variorum.models.parameters import Values, with_values
+from variorum.models.patterns import Block, Patterns, build_patterns, loose_shapes
+from variorum.models.trees import Tree, padded_tree
 from variorum.texts.collation import LACUNA
 
 type Variables = dict[str, tuple[tuple[str, ...], np.ndarray]]
@@ -22,11 +27,36 @@ type Groups = dict[str, Variables]
 # Each group stays below this many numbers, or simulated cells, by keeping fewer draws.
 _MOST_VALUES, _MOST_SIMULATED = 4e6, 1e7
 _FEWEST_FOR_LOO = 100
+_MOST_AT_ONCE = 25
 
-_pointwise = compiled(lambda model, blocks, tree: pointwise_log_likelihood(model, blocks, tree)[0])
-_replicate = compiled(
-    lambda seed, model, blocks, tree: draw_collation(jax.random.key(seed), model, blocks, tree)
-)
+type Draws = tuple[Values, Tree, Array]
+"""Parameters, trees and seeds, a row for each draw."""
+
+
+def _for_each(function: Callable[..., Array], draws: Draws, count: Array) -> Array:
+    """Like `lax.map`, but rows from `count` on are padding."""
+    row = jax.eval_shape(function, *jax.tree.map(itemgetter(0), draws))
+
+    def fill(index: Array, rows: Array) -> Array:
+        return put(rows, index, function(*jax.tree.map(lambda x: at(x, index), draws)))
+
+    return lax.fori_loop(0, count, fill, jnp.zeros((len(draws[2]), *row.shape), row.dtype))
+
+
+@compiled
+def _pointwise(model: CopyModel, blocks: tuple[Block, ...], draws: Draws, count: Array) -> Array:
+    def of_draw(values: Values, tree: Tree, _: Array) -> Array:
+        return pointwise_log_likelihood(with_values(model, values), blocks, tree)[0]
+
+    return _for_each(of_draw, draws, count)
+
+
+@compiled
+def _replicates(model: CopyModel, blocks: tuple[Block, ...], draws: Draws, count: Array) -> Array:
+    def of_draw(values: Values, tree: Tree, seed: Array) -> Array:
+        return draw_collation(jax.random.key(seed), with_values(model, values), blocks, tree)
+
+    return _for_each(of_draw, draws, count)
 
 
 def model_checks(
@@ -42,37 +72,41 @@ def model_checks(
     sites, capacity = patterns.sites, len(patterns.blocks[0].evidence)
     index = np.arange(len(trees)).reshape(num_chains, -1)
     known = sites.states.T != LACUNA
+    cells = capacity * len(sites) / _MOST_SIMULATED
+    at_once = _MOST_AT_ONCE if cells * _MOST_AT_ONCE < 1 else 1
+    single = build_patterns(sites, model, capacity, shapes=loose_shapes(8), merge=False)
 
-    def at(draw: int) -> tuple:
-        own = {name: value[np.unravel_index(draw, index.shape)] for name, value in values.items()}
-        return with_values(model, own), tree_from_parents(trees[draw], capacity, rates[draw])
+    def computed(function: Callable[..., Array], blocks: tuple[Block, ...], chosen: np.ndarray) -> np.ndarray:
+        padded = np.resize(chosen, at_once)
+        own = {name: value[np.unravel_index(padded, index.shape)] for name, value in values.items()}
+        each = [padded_tree(trees[draw], capacity, rates[draw]) for draw in padded]
+        stacked = Tree._make(map(np.stack, zip(*each, strict=True)))
+        seeds = ((seed % 2**31 + padded) % 2**31).astype(np.int32)
+        return np.asarray(function(model, blocks, (own, stacked, seeds), len(chosen)))[: len(chosen)]
 
-    def pointwise(draw: int) -> np.ndarray:
-        drawn, tree = at(draw)
-        by_unit = patterns.by_unit(np.asarray(_pointwise(drawn, patterns.blocks, tree)))
+    def pointwise(chosen: np.ndarray) -> np.ndarray:
+        by_unit = patterns.by_unit(computed(_pointwise, patterns.blocks, chosen))
         # ArviZ refuses a unit whose value is the same in many draws, so ties are broken at rounding level.
-        jitter = np.random.default_rng([seed, draw]).uniform(-1e-5, 1e-5, len(by_unit))
+        jitter = np.random.default_rng([seed, chosen[0]]).uniform(-1e-5, 1e-5, by_unit.shape)
         return by_unit + ((1 + abs(by_unit)) * jitter).astype(by_unit.dtype)
 
-    single = build_patterns(sites, model, capacity, merge=False)
+    def replicated(chosen: np.ndarray) -> np.ndarray:
+        states = computed(_replicates, single.blocks, chosen)
+        return count_readings(states[:, : len(known), single.slot] * (single.slot >= 0))
 
-    def replicated(draw: int) -> np.ndarray:
-        drawn, tree = at(draw)
-        states = np.asarray(_replicate((seed + draw) % 2**31, drawn, single.blocks, tree))
-        return count_readings(states[: len(known), single.slot] * (single.slot >= 0))
+    def count_readings(states: Int[np.ndarray, "*draw witness site"]) -> np.ndarray:
+        ordered = np.sort(np.where(known, states, np.where(known, states, 0).max(-2, keepdims=True)), axis=-2)
+        return 1 + sites.by_unit((np.diff(ordered, axis=-2) != 0).sum(axis=-2) * sites.counted)
 
-    def count_readings(states: np.ndarray) -> np.ndarray:
-        ordered = np.sort(np.where(known, states, np.where(known, states, 0).max(axis=0)), axis=0)
-        return 1 + sites.by_unit((np.diff(ordered, axis=0) != 0).sum(axis=0) * sites.counted)
-
-    def group(function: Callable[[int], np.ndarray], cost: float, fewest: int) -> Variables:
+    def group(function: Callable[[np.ndarray], np.ndarray], cost: float, fewest: int) -> Variables:
         stride = np.clip(np.ceil(cost * len(trees)), 1, max(len(trees) // fewest, 1))
         kept = np.arange(0, index.shape[1], int(stride))
+        chosen = index[:, kept].ravel()
+        batches = np.split(chosen, range(at_once, len(chosen), at_once))
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            array = np.array(list(pool.map(lambda row: list(map(function, row[kept].tolist())), index)))
+            array = np.concatenate(list(pool.map(function, batches))).reshape(num_chains, len(kept), -1)
         return {"draw": (("draw",), kept), "readings": (("chain", "draw", "unit"), array)}
 
-    cells = capacity * len(sites) / _MOST_SIMULATED
     cost = max(sites.collation.num_units / _MOST_VALUES, cells / 100)
     return {
         "observed_data": {"readings": (("unit",), count_readings(sites.states.T))},

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -46,15 +47,15 @@ def least_expected_loss(draws: Sequence[np.ndarray], num_witnesses: int) -> np.n
     """
     signs = _triple_signs(draws, num_witnesses)
     lean, decided = signs.mean(axis=0), np.abs(signs).mean(axis=0)
-    support = family_support(draws, num_witnesses, rooted=False)
+    each = [set(families(parents, num_witnesses, rooted=False)) for parents in draws]
+    support = shares(each)
 
-    def gain(parents: np.ndarray, row: np.ndarray) -> float:
+    def gain(held: set[int], row: np.ndarray) -> float:
         """Twice what a draw gains over a star, in which all triples tie and there are no families."""
-        held = set(families(parents, num_witnesses, rooted=False))
         by_families = sum(2 * support[family] - 1 for family in held) / num_witnesses
         return (row @ lean + np.abs(row) @ (decided - 1)) / max(len(row), 1) + by_families
 
-    return draws[int(np.argmax(list(map(gain, draws, signs))))]
+    return draws[int(np.argmax(list(map(gain, each, signs))))]
 
 
 def families(parents: np.ndarray, num_witnesses: int, *, rooted: bool) -> list[int]:
@@ -64,10 +65,13 @@ def families(parents: np.ndarray, num_witnesses: int, *, rooted: bool) -> list[i
     return below if rooted else [everyone ^ family if family & 1 else family for family in below]
 
 
+def shares(held: Sequence[set[int]]) -> dict[int, float]:
+    """The share of the draws that hold each family, given each draw's families."""
+    return {family: count / len(held) for family, count in Counter(chain.from_iterable(held)).items()}
+
+
 def family_support(draws: Sequence[np.ndarray], num_witnesses: int, *, rooted: bool) -> dict[int, float]:
-    """The share of the draws that hold each family."""
-    counts = Counter(x for parents in draws for x in set(families(parents, num_witnesses, rooted=rooted)))
-    return {family: count / len(draws) for family, count in counts.items()}
+    return shares([set(families(parents, num_witnesses, rooted=rooted)) for parents in draws])
 
 
 def relations(

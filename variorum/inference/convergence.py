@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float
 
-from variorum.inference.consensus import family_support
+from variorum.inference.consensus import shares
 
 MOST_R_HAT, LEAST_EFFECTIVE_DRAWS, MOST_DISAGREEMENT = 1.03, 200, 0.04
 
@@ -47,15 +47,12 @@ class Convergence:
 def assess(
     log_likelihood: Float[np.ndarray, "chain draw"],
     alpha: Float[np.ndarray, "chain draw"],
-    trees: Sequence[Sequence[np.ndarray]],
-    num_witnesses: int,
+    families: Sequence[Sequence[set[int]]],
     steps: int,
-    *,
-    rooted: bool,
 ) -> Convergence:
     from numpyro.diagnostics import effective_sample_size, split_gelman_rubin
 
-    supports = [family_support(own, num_witnesses, rooted=rooted) for own in trees]
+    supports = [shares(own) for own in families]
     common = {family for support in supports for family, share in support.items() if share >= 0.1}
     disagreement = np.mean([np.std([support.get(x, 0) for support in supports], ddof=1) for x in common])
     traces = [

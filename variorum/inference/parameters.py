@@ -23,7 +23,7 @@ from variorum.models.copying import CopyModel
 from variorum.models.likelihood import lay_out, total_log_likelihood
 from variorum.models.parameters import (
     constrain,
-    edge_rate_log_density,
+    edge_rate_prior,
     parameter_values,
     priors,
     starting_point,
@@ -56,7 +56,7 @@ class _Problem(NamedTuple):
         flat, unflatten = ravel_pytree(starting_point(self.model))
         model, log_prior = constrain(self.model, unflatten(point[: len(flat)]))
         log_rates = point[len(flat) :]
-        log_prior += (edge_rate_log_density(model, jnp.exp(log_rates)) + log_rates).sum()
+        log_prior += (edge_rate_prior(model)(jnp.exp(log_rates)) + log_rates).sum()
         tree = self.tree._replace(rates=self.tree.rates.at[self.copies].set(jnp.exp(log_rates)))
         return model, tree, log_prior
 

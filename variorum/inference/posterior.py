@@ -1,6 +1,5 @@
 """The default method: sample stemmata, and choose the one of least expected loss."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
@@ -8,23 +7,21 @@ from typing import Any
 import jax
 import numpy as np
 
-from variorum.inference import contamination, semstem
+from variorum.inference import contamination
 from variorum.inference.assembly import Estimate, assemble
 from variorum.inference.checks import model_checks
 from variorum.inference.consensus import family_rates, least_expected_loss
+from variorum.inference.distances import neighbour_joining, site_distances
 from variorum.inference.fit import StemmaFit
 from variorum.inference.mixtures import with_contamination, without_borrowings
-from variorum.inference.point import run_semstem
 from variorum.inference.pruning import obey, prune
 from variorum.inference.sampler import chain, driver
+from variorum.inference.sampler.samples import Samples
 from variorum.models.constraints import Constraints, Limits, build_limits
 from variorum.models.copying import CopyModel
 from variorum.models.parameters import with_values
 from variorum.models.patterns import build_patterns
-from variorum.models.uniform import Uniform
 from variorum.texts.sites import Sites
-
-_WARM_START = semstem.Search(iterations=10, noise=0.02)
 
 
 def posterior_fit(
@@ -47,9 +44,7 @@ def posterior_fit(
     if not driver.is_feasible(problem, num_witnesses, sampling):
         return None
     rng = np.random.default_rng(seed)
-    with ThreadPoolExecutor(1) as beside:
-        beside.submit(driver.compile_chain, problem, num_witnesses, sampling)
-        trees = _starting_trees(sites, limits, rng.integers(2**31, size=sampling.chains))
+    trees = [_starting_tree(sites, limits, rng) for _ in range(sampling.chains)]
     starts = [chain.init(problem, parents, num_witnesses) for parents in trees]
     seek_mixtures = sampling.contamination and num_witnesses > 3
     find_mosaics = partial(contamination.find_mosaics, patterns, power=sampling.power, limits=limits)
@@ -78,15 +73,14 @@ def posterior_fit(
     )
 
 
-def _starting_trees(sites: Sites, limits: Limits | None, seeds: np.ndarray) -> list[np.ndarray]:
-    """One short run of structural EM for each chain, so that they start apart."""
+def _starting_tree(sites: Sites, limits: Limits | None, rng: np.random.Generator) -> np.ndarray:
+    """Neighbour joining on a bootstrap sample, so that the chains start apart."""
     num_witnesses = sites.collation.num_witnesses
-    problem = semstem.prepare(sites, Uniform(0.05), Constraints(use_dates=False))
-    found = (state.tree.on_host() for state, _ in run_semstem(problem, _WARM_START, seeds))
-    return [obey(prune(tree, num_witnesses, rooted=False), num_witnesses, limits) for tree in found]
+    parents = neighbour_joining(site_distances(sites.resampled(rng)))
+    return obey(prune(parents, num_witnesses, rooted=False), num_witnesses, limits)
 
 
-def _summary(samples: driver.Samples, problem: chain.Problem, num_witnesses: int) -> Estimate:
+def _summary(samples: Samples, problem: chain.Problem, num_witnesses: int) -> Estimate:
     parents = least_expected_loss(samples.pruned, num_witnesses)
     rates = np.ones(len(parents))
     if problem.model.edge_shape is not None:
@@ -95,7 +89,7 @@ def _summary(samples: driver.Samples, problem: chain.Problem, num_witnesses: int
     return Estimate(parents, rates, jax.device_get(with_values(problem.model, medians)))
 
 
-def _trace(samples: driver.Samples, num_witnesses: int) -> dict[str, Any]:
+def _trace(samples: Samples, num_witnesses: int) -> dict[str, Any]:
     """The model's own alpha is that of an edge of rate 1; the one reported is the mean over the edges."""
     draws = samples.draws
     trace = {("base_alpha" if name == "alpha" else name): value for name, value in draws.values.items()}

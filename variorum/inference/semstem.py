@@ -23,7 +23,7 @@ from variorum.models.copying import CopyModel
 from variorum.models.likelihood import sum_over_lanes, total_log_likelihood
 from variorum.models.messages import TINY, build_kernel, pass_down, pass_up
 from variorum.models.pairs import exact_weights, pair_scores, sampled_weights
-from variorum.models.parameters import Values, constrain, edge_rate_log_density, starting_point
+from variorum.models.parameters import Values, constrain, edge_rate_prior, starting_point
 from variorum.models.patterns import LANES, MAX_LANES, Block, build_patterns, loose_shapes, node_capacity
 from variorum.models.trees import NO_PARENT, Tree, tree_from_parents
 from variorum.texts.sites import Sites
@@ -204,7 +204,7 @@ def step(rng_key: Array, state: State, problem: Problem, noise: Array | float = 
     log_likelihood, edges, roots = expectations(draw_key, model, problem, tree, rates)
     objective = log_likelihood + log_prior + _rates_prior(model, tree)
 
-    edges += edge_rate_log_density(model, rates)[:, None, None]
+    edges += edge_rate_prior(model)(rates)[:, None, None]
     nodes = jnp.arange(len(roots))
     exists = nodes < tree.num_nodes
     pairs = exists & exists[:, None] & (nodes != nodes[:, None])
@@ -234,7 +234,7 @@ def step(rng_key: Array, state: State, problem: Problem, noise: Array | float = 
 
 
 def _rates_prior(model: CopyModel, tree: Tree) -> Array:
-    return jnp.where(tree.has_edge, edge_rate_log_density(model, tree.rates), 0).sum()
+    return jnp.where(tree.has_edge, edge_rate_prior(model)(tree.rates), 0).sum()
 
 
 @partial(compiled, static=["keep"])

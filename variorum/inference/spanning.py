@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from variorum.models.messages import put
+from variorum.models.loops import put
 
 
 def maximum_spanning_tree(weights: Float[Array, "node node"], num_nodes: Array | int) -> tuple[Array, Array]:

@@ -78,7 +78,9 @@ def scale_odds(chance: Array, rate: ArrayLike) -> Array:
     A redraw that must change the reading more often than a blind one has a "chance" above 1, and no odds.
     """
     scaled = chance * rate / (1 + jnp.minimum(chance, 0.9) * (rate - 1))
-    return jnp.minimum(scaled, jnp.where(chance > 1, chance, 1))
+    most = jnp.where(chance > 1, chance, 1)
+    # One instruction, where `minimum` takes five to pass on a NaN from either side.
+    return jnp.where(scaled > most, most, scaled)
 
 
 def require_between(name: str, value: Parameter, low: float, high: float = np.inf) -> None:

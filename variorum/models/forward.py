@@ -6,23 +6,22 @@ from jax import lax
 from jaxtyping import Array, Int
 
 from variorum.models.copying import CopyModel
-from variorum.models.messages import Kernel, build_kernel, pick, put
+from variorum.models.loops import put
+from variorum.models.messages import Kernel, build_kernel, pick
 from variorum.models.patterns import Block
 from variorum.models.trees import Tree
 
 
 def _draw_block(rng_key: Array, kernel: Kernel, block: Block, tree: Tree) -> Int[Array, "node pattern"]:
-    class_key, node_key = jax.random.split(rng_key)
     num_classes, width, size = kernel.root.shape
     num_seen = block.seen.sum(axis=0)
-    in_class = jnp.arange(num_classes)[:, None] == pick(
-        kernel.root.sum(axis=1), jax.random.uniform(class_key, (size,))
-    )
+    uniforms = jax.random.uniform(rng_key, (len(tree.parents), 3, size))
+    # The root has no edge, so its third number is free to choose the class.
+    in_class = jnp.arange(num_classes)[:, None] == pick(kernel.root.sum(axis=1), uniforms[tree.root, 2])
     root, target = (
         (kernel.root * in_class[:, None]).sum(axis=0),
         (kernel.target * in_class[:, None, None]).sum(axis=0),
     )
-    uniforms = jax.random.uniform(node_key, (len(tree.parents), 3, size))
 
     def draw(weights: Array, node: Array) -> Array:
         """The unseen state stands for several readings, and these must be told apart."""

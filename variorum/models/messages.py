@@ -11,6 +11,7 @@ from jax import lax
 from jaxtyping import Array, Float, Int
 
 from variorum.models.copying import CopyModel, Redraw, Site
+from variorum.models.loops import put, stored
 from variorum.models.patterns import Block
 from variorum.models.trees import Tree
 
@@ -42,7 +43,7 @@ class Kernel(NamedTuple):
         return (self.target * jnp.eye(self.target.shape[2])[:, :, None]).sum(axis=1)
 
     def chance_at(self, rate: Array | float) -> Float[Array, "rate_class 1 pattern"]:
-        return self.model.on_edge(self.chance, jnp.asarray(rate))
+        return stored(self.model.on_edge(self.chance, jnp.asarray(rate)))
 
     def redrawn(self, below: Message) -> Message:
         """`send_up` given that the reading is drawn anew."""
@@ -147,9 +148,3 @@ def draw_states(
         return put(draws, node, in_class & (jnp.arange(width)[:, None] == state))
 
     return lax.fori_loop(1, tree.num_nodes, send, put(jnp.zeros_like(upward.below), tree.root, root))
-
-
-def put(array: Array, index: Array | int, value: Array | float) -> Array:
-    """`array.at[index].set(value)` without the bounds checks, which cost more than a small update."""
-    value = jnp.broadcast_to(jnp.asarray(value, array.dtype), array.shape[1:])
-    return lax.dynamic_update_index_in_dim(array, value, index, 0, allow_negative_indices=False)

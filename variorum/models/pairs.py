@@ -7,7 +7,8 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float
 
-from variorum.models.messages import TINY, Kernel, Message, Upward, draw_states, put
+from variorum.models.loops import put
+from variorum.models.messages import TINY, Kernel, Message, Upward, draw_states
 from variorum.models.trees import Tree
 
 type Weights = Float[Array, "rate exemplar copy"]

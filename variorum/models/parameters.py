@@ -1,7 +1,7 @@
 """The parameters of a copy model that are estimated: those whose value is a prior."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
@@ -73,9 +73,13 @@ def constrain(model: CopyModel, point: Values) -> tuple[CopyModel, Float[Array, 
     return with_values(model, values), log_density
 
 
-def edge_rate_log_density(model: CopyModel, rates: Array) -> Array:
-    """The prior log density of each edge's rate: gamma with mean 1, or nothing if edges are alike."""
+def edge_rate_prior(model: CopyModel) -> Callable[[Array], Array]:
+    """The prior log density of each edge's rate: gamma with mean 1, or nothing if edges are alike.
+
+    Call this outside a loop: `lgamma` is a library call, which keeps a loop from being compiled whole.
+    """
     shape = model.edge_shape
     if shape is None:
-        return jnp.zeros_like(rates)
-    return shape * jnp.log(shape) - jax.lax.lgamma(shape * 1.0) + (shape - 1) * jnp.log(rates) - shape * rates
+        return jnp.zeros_like
+    normaliser = shape * jnp.log(shape) - jax.lax.lgamma(shape * 1.0)
+    return lambda rates: normaliser + (shape - 1) * jnp.log(rates) - shape * rates

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 from jaxtyping import Array, Float, Int
 
 from variorum.models.constraints import Limits
@@ -41,13 +42,21 @@ class BinaryTree(NamedTuple):
     def sibling(self, node: Array) -> Array:
         return self.children[self.parents[node]].sum() - node
 
+    def tops(self) -> Int[Array, " node"]:
+        """The highest node that each is contracted into, short of the origin."""
+        nodes = jnp.arange(len(self.parents))
+        above = jnp.where((self.rates == 0) & (self.parents != self.origin), self.parents, nodes)
+
+        def double(pair: tuple[Array, Array]) -> tuple[Array, Array]:
+            return pair[1], pair[1].at[pair[1]].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+        return lax.while_loop(lambda pair: (pair[0] != pair[1]).any(), double, (nodes, above))[1]
+
     def keeps(self, limits: Limits) -> Array:
         """Whether the contracted stemma is within the limits."""
         nodes = jnp.arange(len(self.parents))
         is_witness = nodes < self.num_witnesses
-        top_of = jnp.where((self.rates == 0) & (self.parents != self.origin), self.parents, nodes)
-        for _ in range(len(nodes).bit_length()):
-            top_of = top_of[top_of]
+        top_of = self.tops()
         # The last node is padding, and stands for any lost manuscript.
         occupant = (
             jnp.full_like(nodes, len(nodes) - 1).at[top_of].min(jnp.where(is_witness, nodes, len(nodes)))

@@ -56,13 +56,18 @@ def top_down(parents: np.ndarray) -> list[int]:
 
 
 def tree_from_parents(parents: np.ndarray, capacity: int, rates: np.ndarray | None = None) -> Tree:
+    return jax.device_put(padded_tree(parents, capacity, rates))
+
+
+def padded_tree(parents: np.ndarray, capacity: int, rates: np.ndarray | None = None) -> Tree:
+    """The tree in NumPy arrays."""
     size = len(parents)
     padding = np.arange(size, capacity)
     own = np.where(parents == NO_PARENT, np.arange(size), parents)
     all_rates = np.ones(capacity)
     all_rates[:size] = 1 if rates is None else rates
     indices = (np.concatenate([values, padding]).astype(np.int32) for values in (own, top_down(parents)))
-    return Tree(*jax.device_put((*indices, all_rates, np.int32(size))))
+    return Tree._make([*indices, all_rates, np.int32(size)])
 
 
 def orient(edges: np.ndarray, num_nodes: int, root: int) -> np.ndarray:

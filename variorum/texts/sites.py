@@ -73,9 +73,13 @@ class Sites:
     def counted(self) -> Bool[np.ndarray, " site"]:
         return ~np.array([text.echo for text in self.texts], bool)
 
+    @cached_property
+    def _firsts_of_units(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.unique([text.units.start for text in self.texts], return_index=True)
+
     def by_unit(self, values: np.ndarray) -> np.ndarray:
         """Add up the last axis, which runs over sites, by the unit at which each site starts."""
-        units, firsts = np.unique([text.units.start for text in self.texts], return_index=True)
+        units, firsts = self._firsts_of_units
         sums = np.zeros((*values.shape[:-1], self.collation.num_units), values.dtype)
         sums[..., units] = np.add.reduceat(values, firsts, axis=-1)
         return sums

@@ -1,5 +1,7 @@
 """Upward messages on a bifurcating tree, kept from move to move so that only a path is recomputed."""
 
+from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import jax
@@ -7,14 +9,28 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool
 
-from variorum.models.messages import Kernel, Message, put
+from variorum.models.constraints import Limits
+from variorum.models.loops import after, at, put, stored
+from variorum.models.messages import TINY, Kernel, Message
 from variorum.models.patterns import Block
 from variorum.models.tree_prior import BinaryTree
+from variorum.models.trees import NO_PARENT
 
 type Kernels = tuple[Kernel, ...]
+type Scratch = tuple[Message, ...]
+"""Room for a message at every node, which each move fills anew."""
 
 # A fork multiplies just two messages, so this floor is all that it takes to rule out underflow.
 FLOOR = 1e-15
+
+
+class Setting(NamedTuple):
+    """What the moves on the tree hold fixed."""
+
+    kernels: Kernels
+    rate_prior: Callable[[Array], Array]
+    log_odds: Array
+    limits: Limits | None
 
 
 class Cache(NamedTuple):
@@ -27,18 +43,9 @@ class Cache(NamedTuple):
     held: Bool[Array, " node"]
 
 
-def at(array: Array, index: Array) -> Array:
-    return lax.dynamic_index_in_dim(array, index, 0, keepdims=False, allow_negative_indices=False)
-
-
-def stored(array: Array) -> Array:
-    """Make the compiler compute this once. Fused into its consumers, it would stop them being vectorised."""
-    return lax.optimization_barrier(array)
-
-
 def total(message: Message) -> Array:
-    """The sum over classes and states."""
-    return stored(message.sum(axis=(-3, -2)))
+    """The sum over classes and states. One reduction over both axes would not be vectorised."""
+    return reduce(jnp.add, stored(message.sum(axis=-2)))
 
 
 def message_up(kernel: Kernel, below: Message, tree: BinaryTree, node: Array) -> Message:
@@ -57,9 +64,12 @@ def leaves_only(blocks: tuple[Block, ...], num_classes: int, tree: BinaryTree) -
 def refresh(kernels: Kernels, cache: Cache, tree: BinaryTree, fork: Array) -> tuple[Cache, list[Array]]:
     """Recompute a fork from its children. Also returns the factors that were scaled away."""
     left, right = at(tree.children, fork)
-    below, scales = [], []
+    below: list[Message] = []
+    scales = []
     for kernel, messages in zip(kernels, cache.below, strict=True):
-        product = message_up(kernel, messages, tree, left) * message_up(kernel, messages, tree, right)
+        first = after(left, below)
+        second = after(right, [kernel.redrawn(at(messages, first))])
+        product = message_up(kernel, messages, tree, first) * message_up(kernel, messages, tree, second)
         scales.append(total(product))
         below.append(put(messages, fork, product * (1 / scales[-1])))
     held = holds_parent(cache, tree, left) | holds_parent(cache, tree, right)
@@ -70,9 +80,10 @@ def refresh_path(kernels: Kernels, cache: Cache, tree: BinaryTree, fork: Array) 
     """Recompute a fork and all above it."""
 
     def climb(carry: tuple[Array, Cache]) -> tuple[Array, Cache]:
-        return at(tree.parents, carry[0]), refresh(kernels, carry[1], tree, carry[0])[0]
+        above = jnp.where(carry[0] == tree.origin, NO_PARENT, at(tree.parents, carry[0]))
+        return above, refresh(kernels, carry[1], tree, carry[0])[0]
 
-    return lax.while_loop(lambda carry: carry[0] != tree.origin, climb, (fork, cache))[1]
+    return lax.while_loop(lambda carry: carry[0] != NO_PARENT, climb, (fork, cache))[1]
 
 
 def forks_top_down(tree: BinaryTree, num_forks: Array) -> Array:
@@ -104,6 +115,11 @@ def refresh_all(kernels: Kernels, cache: Cache, tree: BinaryTree, order: Array) 
 def weighted_sum(kernel: Kernel, values: Array) -> Array:
     """The sum over patterns, each as often as it occurs."""
     return (kernel.weight * values).sum(axis=-1)
+
+
+def sum_of_logs(kernels: Kernels, values: Sequence[Array]) -> Array:
+    parts = zip(kernels, values, strict=True)
+    return sum((weighted_sum(kernel, jnp.log(value + TINY)) for kernel, value in parts), jnp.zeros(()))
 
 
 def choose(log_weights: Array, uniform: Array) -> Array:

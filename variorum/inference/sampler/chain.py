@@ -1,25 +1,35 @@
 """One chain of the sampler: a public `init` and `step`, and a compiled run of many steps."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jax.flatten_util import ravel_pytree
+from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Int
 
 from variorum.compile_cache import compiled
-from variorum.inference.sampler.cache import Cache, Kernels, forks_top_down, leaves_only, refresh_all
-from variorum.inference.sampler.edges import redraw_edges
+from variorum.inference.sampler.cache import (
+    Cache,
+    Kernels,
+    Scratch,
+    Setting,
+    forks_top_down,
+    leaves_only,
+    refresh_all,
+)
+from variorum.inference.sampler.edges import UNIFORMS_PER_EDGE, redraw_edges
 from variorum.inference.sampler.regraft import regraft
 from variorum.models.constraints import Limits
 from variorum.models.copying import CopyModel
+from variorum.models.loops import at, in_one_piece, put
 from variorum.models.messages import build_kernel
 from variorum.models.parameters import (
     Values,
     constrain,
-    edge_rate_log_density,
+    edge_rate_prior,
     parameter_values,
     priors,
     starting_point,
@@ -94,6 +104,15 @@ def _kernels(problem: Problem, model: CopyModel) -> Kernels:
     return tuple(build_kernel(model, x._replace(counts=x.counts * problem.power)) for x in problem.blocks)
 
 
+def _kernel_shapes(problem: Problem, state: State) -> Kernels:
+    return jax.eval_shape(lambda: _kernels(problem, constrain(problem.model, state.point)[0]))
+
+
+def _workspace(problem: Problem, state: State) -> tuple[Cache, Scratch]:
+    cache = leaves_only(problem.blocks, len(_kernel_shapes(problem, state)[0].root), state.tree)
+    return cache, jax.tree.map(jnp.zeros_like, cache.below)
+
+
 def _realised_alpha(problem: Problem, kernels: Kernels, tree: BinaryTree) -> Array:
     """The expected changes per word, averaged over the stemma's edges.
 
@@ -115,7 +134,7 @@ def _realised_alpha(problem: Problem, kernels: Kernels, tree: BinaryTree) -> Arr
 
 
 def _walk(
-    rng_key: Array, state: State, problem: Problem, adaptation: Array
+    uniforms: Float[Array, "direction 2"], state: State, problem: Problem, adaptation: ArrayLike, cache: Cache
 ) -> tuple[State, Cache, Kernels, Array]:
     """A Metropolis step along each direction. The first and last passes only evaluate the present state."""
     flat, unflatten = ravel_pytree(state.point)
@@ -124,7 +143,6 @@ def _walk(
         is_alpha = [np.full(value.size, name == "alpha") for name, value in sorted(state.point.items())]
         directions.append(np.append(np.concatenate(is_alpha), -1))
     table = jnp.asarray(np.array(directions + directions[:1] * (len(directions) > 1)))
-    uniforms = jax.random.uniform(rng_key, (len(table), 2))
     order = forks_top_down(state.tree, state.tree.num_witnesses)
     copied = state.tree.has_edge & (state.tree.rates > 0)
 
@@ -135,36 +153,43 @@ def _walk(
         tree = state.tree._replace(rates=state.tree.rates * jnp.exp(proposal[-1]))
         kernels = _kernels(problem, model)
         cache, log_likelihood = refresh_all(kernels, cache, tree, order)
-        rates_prior = jnp.where(copied, edge_rate_log_density(model, tree.rates) + proposal[-1], 0).sum()
+        rates_prior = jnp.where(copied, edge_rate_prior(model)(tree.rates) + proposal[-1], 0).sum()
         density = log_likelihood + log_prior + rates_prior
         accepted = (jnp.log(uniforms[index, 1]) < density - current) | (index == 0)
         log_strides = log_strides.at[index].add(adaptation * (accepted - _ACCEPTANCE)).clip(-8, 1)
         place, current = jnp.where(accepted, proposal, place), jnp.where(accepted, density, current)
         return place, current, log_strides, kernels, cache, log_likelihood
 
-    blank = jax.eval_shape(lambda: _kernels(problem, constrain(problem.model, state.point)[0]))
-    kernels = jax.tree.map(jnp.zeros_like, blank)
-    cache = leaves_only(problem.blocks, len(kernels[0].root), state.tree)
+    kernels = jax.tree.map(jnp.zeros_like, _kernel_shapes(problem, state))
     start = (jnp.append(flat, 0.0), jnp.zeros(()), state.log_strides, kernels, cache, jnp.zeros(()))
     place, _, log_strides, kernels, cache, log_likelihood = lax.fori_loop(0, len(table), move, start)
     tree = state.tree._replace(rates=state.tree.rates * jnp.exp(place[-1]))
     return State(tree, unflatten(place[:-1]), log_strides), cache, kernels, log_likelihood
 
 
-def step(
-    rng_key: Array, state: State, problem: Problem, adaptation: Array | float = 0.0
-) -> tuple[State, Draw]:
+def step(rng_key: Array, state: State, problem: Problem, adaptation: ArrayLike = 0.0) -> tuple[State, Draw]:
     """Update the parameters, record a draw, redraw every edge, and regraft a subtree per two witnesses.
 
     Args:
         adaptation: How fast the strides adapt. Draws are from the posterior only where it is 0.
     """
-    walk_key, edge_key, graft_key = jax.random.split(rng_key, 3)
-    state, cache, kernels, log_likelihood = _walk(walk_key, state, problem, jnp.asarray(adaptation))
-    tree = state.tree
-    uniforms = jax.random.uniform(graft_key, (len(tree.rates), 4))
-    log_odds = problem.log_odds
-    values = parameter_values(kernels[0].model)
+    return _step(rng_key, state, problem, adaptation, True, *_workspace(problem, state))[:2]
+
+
+def _step(
+    rng_key: Array,
+    state: State,
+    problem: Problem,
+    adaptation: ArrayLike,
+    regrafts: ArrayLike,
+    cache: Cache,
+    scratch: Scratch,
+) -> tuple[State, Draw, Cache, Scratch]:
+    # One draw for all moves, since each call of the generator is compiled apart.
+    shape = max(len(state.tree.rates), len(state.log_strides)), 6 + UNIFORMS_PER_EDGE
+    for_walk, for_grafts, for_edges = jnp.split(jax.random.uniform(rng_key, shape, minval=1e-7), [2, 6], 1)
+    state, cache, kernels, log_likelihood = _walk(for_walk, state, problem, adaptation, cache)
+    tree, values = state.tree, parameter_values(kernels[0].model)
     draw = Draw(
         tree.parents,
         tree.rates,
@@ -172,39 +197,52 @@ def step(
         _realised_alpha(problem, kernels, tree),
         log_likelihood / problem.power,
     )
-
-    carry = redraw_edges(
-        edge_key, kernels, log_odds, problem.limits, tree, cache, jax.tree.map(jnp.zeros_like, cache.below)
-    )
+    setting = Setting(kernels, edge_rate_prior(kernels[0].model), problem.log_odds, problem.limits)
 
     def move(index: Array, carry: tuple) -> tuple:
-        return regraft(uniforms[index], kernels, log_odds, problem.limits, *carry)
+        return regraft(at(for_grafts, index), setting, *carry)
 
-    return state._replace(tree=lax.fori_loop(0, tree.num_witnesses // 2, move, carry)[0]), draw
+    def move_tree(*carry: Any) -> tuple[BinaryTree, Cache, Scratch]:
+        num_moves = tree.num_witnesses // 2 * regrafts
+        return lax.fori_loop(0, num_moves, move, redraw_edges(for_edges, setting, *carry))
+
+    tree, cache, scratch = in_one_piece(move_tree, tree, cache, scratch)
+    return state._replace(tree=tree), draw, cache, scratch
 
 
-def _run(
-    seed: Array, state: State, problem: Problem, adaptation: Array, thinning: Array
-) -> tuple[State, Draw]:
+class Stretch(NamedTuple):
+    """Take `num_draws * thinning` steps, and keep every `thinning`th draw."""
+
+    num_draws: int
+    thinning: int = 1
+    adaptation: float = 0.0
+    regrafts: bool = True
+
+
+MOST_DRAWS_PER_RUN = 25
+
+
+def _run(seed: Array, state: State, problem: Problem, stretch: Stretch) -> tuple[State, Draw]:
+    """The draws are padded to `MOST_DRAWS_PER_RUN`, so that all stretches share compiled code."""
     rng_key = jax.random.key(seed)
 
-    def advance(index: Array, carry: tuple[State, Draw]) -> tuple[State, Draw]:
-        state, draw = step(jax.random.fold_in(rng_key, index), carry[0], problem, adaptation)
-        return state, jax.tree.map(lambda kept, new: kept.at[index // thinning].set(new), carry[1], draw)
+    def advance(index: Array, carry: tuple) -> tuple:
+        state, draws, *workspace = carry
+        step_key = jax.random.fold_in(rng_key, index)
+        state, draw, *workspace = _step(step_key, state, problem, *stretch[2:], *workspace)
+        row = lax.div(index, stretch.thinning)
+        return state, jax.tree.map(lambda kept, new: put(kept, row, new), draws, draw), *workspace
 
     values = {name: jnp.zeros(prior.shape()) for name, prior in priors(problem.model).items()}
     draw = Draw(state.tree.parents, state.tree.rates, values, jnp.zeros(()), jnp.zeros(()))
-    blank = jax.tree.map(lambda x: jnp.zeros((DRAWS_PER_RUN, *x.shape), x.dtype), draw)
-    return lax.fori_loop(0, DRAWS_PER_RUN * thinning, advance, (state, blank))
+    blank = jax.tree.map(lambda x: jnp.zeros((MOST_DRAWS_PER_RUN, *x.shape), x.dtype), draw)
+    start = state, blank, *_workspace(problem, state)
+    return lax.fori_loop(0, stretch.num_draws * stretch.thinning, advance, start)[:2]
 
 
-DRAWS_PER_RUN = 5
 run = compiled(_run)
-"""Take `DRAWS_PER_RUN * thinning` steps, and keep every `thinning`th draw."""
 
 
 @compiled
-def run_vectorised(
-    seeds: Array, states: State, problem: Problem, adaptation: Array, thinning: Array
-) -> tuple[State, Draw]:
-    return jax.vmap(lambda seed, state: _run(seed, state, problem, adaptation, thinning))(seeds, states)
+def run_vectorised(seeds: Array, states: State, problem: Problem, stretch: Stretch) -> tuple[State, Draw]:
+    return jax.vmap(lambda seed, state: _run(seed, state, problem, stretch))(seeds, states)

@@ -3,13 +3,13 @@
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array
+from jaxtyping import Array, Float
 
 from variorum.inference.sampler.cache import (
     FLOOR,
     Cache,
-    Kernels,
-    at,
+    Scratch,
+    Setting,
     choose,
     holds_parent,
     message_up,
@@ -17,29 +17,22 @@ from variorum.inference.sampler.cache import (
     total,
     weighted_sum,
 )
-from variorum.inference.sampler.regraft import Scratch
-from variorum.models.constraints import Limits
-from variorum.models.messages import TINY, put
-from variorum.models.parameters import edge_rate_log_density
+from variorum.models.loops import after, at, put, stored
+from variorum.models.messages import TINY, Message
 from variorum.models.tree_prior import BinaryTree
 
 _NUM_CANDIDATES = 4
+UNIFORMS_PER_EDGE = 4 + _NUM_CANDIDATES
 # Fresh rates are proposed from a log-normal distribution that covers every likely prior.
 _LOG_MEAN, _LOG_SPREAD = -0.7, 1.2
 
 
 def redraw_edges(
-    rng_key: Array,
-    kernels: Kernels,
-    log_odds: Array,
-    limits: Limits | None,
-    tree: BinaryTree,
-    cache: Cache,
-    above: Scratch,
+    uniforms: Float[Array, "node uniform"], setting: Setting, tree: BinaryTree, cache: Cache, above: Scratch
 ) -> tuple[BinaryTree, Cache, Scratch]:
     """Each edge is drawn from its conditional posterior among a few candidates, readings summed out."""
+    kernels, rate_prior, log_odds, limits = setting
     model = kernels[0].model
-    uniforms = jax.random.uniform(rng_key, (len(tree.rates), 4 + _NUM_CANDIDATES), minval=1e-6)
     fresh_rates = jnp.exp(_LOG_MEAN + _LOG_SPREAD * jax.scipy.special.ndtri(uniforms[:, 4:]))
 
     def draw_rate(
@@ -64,7 +57,7 @@ def redraw_edges(
         if model.edge_shape is not None:
             rates = jnp.where((jnp.arange(_NUM_CANDIDATES) == 0) & (old > 0), old, at(fresh_rates, node))
             proposal = jax.scipy.stats.norm.logpdf(jnp.log(rates), _LOG_MEAN, _LOG_SPREAD) - jnp.log(rates)
-            log_weights = edge_rate_log_density(model, rates) - proposal - jnp.log(_NUM_CANDIDATES)
+            log_weights = rate_prior(rates) - proposal - jnp.log(_NUM_CANDIDATES)
         if limits is not None:
             may_flip = tree._replace(rates=put(tree.rates, node, old == 0)).keeps(limits)
             may_contract &= may_flip | (old == 0)
@@ -76,26 +69,24 @@ def redraw_edges(
             return rate
         steps = jnp.arange(_NUM_CANDIDATES) - jnp.floor(offset * _NUM_CANDIDATES)
         nearby = jnp.maximum(rate, TINY) * jnp.exp(steps * 0.04 * 20**spacing)
-        log_weights = edge_rate_log_density(model, nearby) + jnp.log(nearby) + log_likelihood(nearby)
+        log_weights = rate_prior(nearby) + jnp.log(nearby) + log_likelihood(nearby)
         return jnp.where(rate > 0, at(nearby, choose(log_weights, slide)), 0)
 
     def visit(carry: tuple) -> tuple:
         node, tree, cache, above, held_above = carry
         parent, sibling = at(tree.parents, node), tree.sibling(node)
-        parts = zip(kernels, cache.below, above, strict=True)
-        cavities = [
-            at(outside, parent) * message_up(kernel, below, tree, sibling) for kernel, below, outside in parts
-        ]
-        cavities = [cavity / (total(cavity) + TINY) for cavity in cavities]
+        cavities: list[Message] = []
+        inside: list[Message] = []
+        for kernel, below, outside in zip(kernels, cache.below, above, strict=True):
+            cavity = stored(at(outside, parent) * message_up(kernel, below, tree, after(sibling, inside)))
+            cavities.append(cavity * stored(1 / (total(cavity) + TINY)))
+            inside.append(stored(at(below, after(node, [cavity]))))
         parent_taken = at(held_above, parent) | holds_parent(cache, tree, sibling)
-        inside = [at(below, node) for below in cache.below]
         rate = draw_rate(node, tree, cavities, inside, ~(parent_taken & at(cache.held, node)))
         tree = tree._replace(rates=put(tree.rates, node, rate))
-        passed = (
-            kernel.send_down(cavity, rate) + FLOOR * cavity
-            for kernel, cavity in zip(kernels, cavities, strict=True)
-        )
-        above = tuple(put(outside, node, message) for outside, message in zip(above, passed, strict=True))
+        passed: list[Message] = []
+        for kernel, cavity, outside in zip(kernels, cavities, above, strict=True):
+            passed.append(put(outside, after(node, passed), kernel.send_down(cavity, rate) + FLOOR * cavity))
         held_above = put(held_above, node, parent_taken & (rate == 0))
 
         def finishes_parent(carry: tuple[Array, Cache]) -> Array:
@@ -109,7 +100,7 @@ def redraw_edges(
 
         finished, cache = lax.while_loop(finishes_parent, climb, (node, cache))
         following = jnp.where(node < tree.num_witnesses, tree.sibling(finished), at(tree.children, node)[0])
-        return following, tree, cache, above, held_above
+        return following, tree, cache, tuple(passed), held_above
 
     above = tuple(
         put(outside, tree.origin, kernel.root) for outside, kernel in zip(above, kernels, strict=True)

@@ -2,27 +2,24 @@
 
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float, Int
 
 from variorum.inference.sampler.cache import (
     FLOOR,
     Cache,
     Kernels,
-    at,
+    Scratch,
+    Setting,
     choose,
     holds_parent,
     message_up,
     refresh_path,
-    stored,
+    sum_of_logs,
     total,
-    weighted_sum,
 )
-from variorum.models.constraints import Limits
-from variorum.models.messages import TINY, Message, put
-from variorum.models.parameters import edge_rate_log_density
+from variorum.models.loops import after, at, put, stored
+from variorum.models.messages import Message
 from variorum.models.tree_prior import BinaryTree
-
-type Scratch = tuple[Message, ...]
 
 # The places on an edge: at its upper node, at a new lost node within it, at its lower node.
 _UPPER, _WITHIN, _LOWER = range(3)
@@ -50,70 +47,60 @@ def _graft(tree: BinaryTree, subtree: Array, node: Array, upper: Array, lower: A
 def _score_places(
     kernels: Kernels,
     cache: Cache,
-    above: Scratch,
+    marginals: Scratch,
     tree: BinaryTree,
     subtree: Array,
-    upper: Array,
-    lower: Array,
+    exemplars: Int[Array, " node"],
+    parts: Float[Array, "node 2"],
     patience: Array,
-) -> tuple[Scratch, Float[Array, "node 2"], Array]:
+) -> tuple[Scratch, Float[Array, "node 2"], Bool[Array, " node"]]:
     """The log likelihood, less a constant, with the subtree within the edge above each node and at the node.
 
-    Also says at which nodes a witness sits already. The pass turns back where the score has fallen
-    `patience` below the best on its way down, and nodes that it does not reach score -inf.
+    Only the edges of the contracted stemma are visited, from the top down. The pass turns back where the
+    score has fallen `patience` below the best on its way, and also returns the nodes that it went on from.
     """
-    grafts = [
-        message_up(kernel, below, tree, subtree) for kernel, below in zip(kernels, cache.below, strict=True)
-    ]
+    grafts: list[Message] = []
+    starts: list[Message] = []
+    for kernel, below, scratch in zip(kernels, cache.below, marginals, strict=True):
+        grafts.append(stored(message_up(kernel, below, tree, after(subtree, starts))))
+        joint = stored(kernel.root * at(below, after(tree.origin, grafts)))
+        starts.append(put(scratch, tree.origin, joint / total(joint)))
+    nodes = jnp.arange(len(tree.parents))
+    has_edge = tree.has_edge & ((tree.rates > 0) | (tree.parents == tree.origin))
 
     def descend(carry: tuple) -> tuple:
-        depth, pending, peaks, above, scores, taken = carry
-        node = at(pending, depth)
-        parent, rate = at(tree.parents, node), at(tree.rates, node)
-        score, updated = jnp.zeros(2), []
-        for kernel, below, outside, graft in zip(kernels, cache.below, above, grafts, strict=True):
-            cavity = stored(at(outside, parent) * message_up(kernel, below, tree, tree.sibling(node)))
-            at_node = kernel.send_down(cavity, rate) + FLOOR * cavity
-            within = kernel.send_down(cavity, at(upper, node)) * kernel.send_up(
-                at(below, node), at(lower, node)
-            )
-            joint = at_node * at(below, node)
-            scale = 1 / (total(joint) + TINY)
-            ratios = (total(place * graft) * scale for place in (stored(within), joint))
-            score += jnp.stack([weighted_sum(kernel, jnp.log(ratio + TINY)) for ratio in ratios])
-            updated.append(put(outside, node, at_node * scale))
-        taken = put(taken, node, jnp.where(rate == 0, at(taken, parent), at(cache.held, node)))
-        pending = lax.dynamic_update_slice_in_dim(pending, at(tree.children, node), depth, 0)
-        peak = jnp.maximum(at(peaks, parent), score[1])
-        depth += jnp.where((node < tree.num_witnesses) | (score[1] < peak - patience), -1, 1)
-        return depth, pending, put(peaks, node, peak), tuple(updated), put(scores, node, score), taken
+        node, waiting, peaks, marginals, scores, passed = carry
+        exemplar, rate, (upper, lower) = at(exemplars, node), at(tree.rates, node), at(parts, node)
+        # No marginal of a leaf is needed again, so all share one row that stays in the cache.
+        row = jnp.where(node < tree.num_witnesses, 0, node)
+        updated: list[Message] = []
+        within: list[Array] = []
+        at_node: list[Array] = []
+        for kernel, below, known, graft in zip(kernels, cache.below, marginals, grafts, strict=True):
+            inside = at(below, after(node, at_node))
+            cavity = stored(at(known, exemplar) / (kernel.send_up(inside, rate) + FLOOR))
+            within.append(total(kernel.send_down(cavity, upper) * kernel.send_up(inside, lower) * graft))
+            outside = kernel.send_down(cavity, rate) + FLOOR * cavity.sum(axis=-2, keepdims=True)
+            updated.append(put(known, after(row, within), inside * outside))
+            at_node.append(total(at(updated[-1], row) * graft))
+        score = jnp.stack([sum_of_logs(kernels, ratios) for ratios in (within, at_node)])
+        peak = jnp.maximum(at(peaks, exemplar), score[1])
+        goes_on = score[1] >= peak - patience
+        waiting = (waiting | (goes_on & has_edge & (exemplars == node))) & (nodes != node)
+        kept = put(peaks, node, peak), tuple(updated), put(scores, node, score), put(passed, node, goes_on)
+        return jnp.where(waiting, nodes, -1).max(), waiting, *kept
 
-    top = tree.children[tree.origin, 0]
-    at_origin = jnp.zeros(())
-    for kernel, below, graft in zip(kernels, cache.below, grafts, strict=True):
-        joint = kernel.root * message_up(kernel, below, tree, top)
-        at_origin += weighted_sum(kernel, jnp.log(total(joint * graft) / total(joint) + TINY))
-    start = (
-        jnp.int32(0),
-        jnp.full_like(tree.parents, top),
-        jnp.full_like(tree.rates, at_origin),
-        tuple(put(outside, tree.origin, kernel.root) for outside, kernel in zip(above, kernels, strict=True)),
-        put(jnp.full((len(tree.parents), 2), -jnp.inf), tree.origin, at_origin),
-        put(cache.held, tree.origin, holds_parent(cache, tree, top)),
-    )
+    none = jnp.zeros_like(cache.held)
+    scores = jnp.full((len(nodes), 2), -jnp.inf)
+    start = (tree.origin, none, scores[:, 0], tuple(starts), scores, none)
     return lax.while_loop(lambda carry: carry[0] >= 0, descend, start)[3:]
 
 
 def regraft(
-    uniforms: Float[Array, "4"],
-    kernels: Kernels,
-    log_odds: Array,
-    limits: Limits | None,
-    tree: BinaryTree,
-    cache: Cache,
-    above: Scratch,
+    uniforms: Float[Array, "4"], setting: Setting, tree: BinaryTree, cache: Cache, scratch: Scratch
 ) -> tuple[BinaryTree, Cache, Scratch]:
     """Move one random subtree. The two edges that it leaves join, and the edge that it enters is divided."""
+    kernels, rate_prior, log_odds, limits = setting
     model = kernels[0].model
     subtree = (uniforms[0] * (tree.origin - 1)).astype(jnp.int32)
     subtree += subtree >= tree.children[tree.origin, 0]
@@ -121,7 +108,7 @@ def regraft(
     old_upper, old_lower = at(tree.rates, fork), at(tree.rates, sibling)
     joined = old_upper + old_lower if model.edge_shape is not None else jnp.maximum(old_upper, old_lower)
     tree = _replace_child(tree, at(tree.parents, fork), fork, sibling)
-    tree = tree._replace(rates=put(tree.rates, sibling, joined))
+    tree = tree._replace(parents=put(tree.parents, fork, fork), rates=put(tree.rates, sibling, joined))
     cache = refresh_path(kernels, cache, tree, at(tree.parents, sibling))
 
     upper = lower = tree.rates
@@ -132,17 +119,18 @@ def regraft(
             1e-5, 1 - 1e-5
         )
         upper, lower = share * tree.rates, (1 - share) * tree.rates
-        parts, whole = (
-            edge_rate_log_density(model, jnp.stack([upper, lower])),
-            edge_rate_log_density(model, tree.rates),
-        )
-        dividing = parts.sum(axis=0) - whole + jnp.log(tree.rates)
+        dividing = rate_prior(upper) + rate_prior(lower) - rate_prior(tree.rates) + jnp.log(tree.rates)
     patience = _PATIENCE / (uniforms[3] + 1e-6)
-    above, scores, taken = _score_places(kernels, cache, above, tree, subtree, upper, lower, patience)
+    tops = tree.tops()
+    exemplars = tops[tree.parents]
+    divided = jnp.stack([upper, lower], axis=1)
+    scratch, scores, passed = _score_places(
+        kernels, cache, scratch, tree, subtree, exemplars, divided, patience
+    )
 
-    at_node = jnp.where(taken & holds_parent(cache, tree, subtree), -jnp.inf, scores[:, 1] + log_odds)
-    reached = tree.has_edge & (scores[:, 1] > -jnp.inf)
-    places = jnp.stack([at_node[tree.parents], scores[:, 0] + dividing, at_node])
+    at_top = jnp.where(cache.held & holds_parent(cache, tree, subtree), -jnp.inf, scores[:, 1] + log_odds)
+    reached = tree.has_edge & passed[exemplars]
+    places = jnp.stack([at_top[exemplars], scores[:, 0] + dividing, at_top[tops]])
     offered = jnp.stack([reached & (tree.rates > 0)] * 2 + [reached])
     place, node = jnp.divmod(
         choose(jnp.where(offered, places, -jnp.inf).ravel(), uniforms[2]), len(tree.rates)
@@ -158,4 +146,4 @@ def regraft(
     pairs = ((node, sibling), (new_upper, old_upper), (new_lower, old_lower))
     node, new_upper, new_lower = (jnp.where(moves, new, old) for new, old in pairs)
     tree = _graft(tree, subtree, node, new_upper, new_lower)
-    return tree, refresh_path(kernels, cache, tree, fork), above
+    return tree, refresh_path(kernels, cache, tree, fork), scratch

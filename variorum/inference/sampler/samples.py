@@ -1,0 +1,57 @@
+"""The draws of several chains, as arrays and as stemmata."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from variorum.inference.consensus import families
+from variorum.inference.pruning import prune
+from variorum.inference.sampler.chain import Draw
+from variorum.models.tree_prior import contract
+
+
+class Samples(NamedTuple):
+    """Draws with axes (chain, draw), and the same as trees in a row, before and after pruning."""
+
+    draws: Draw
+    trees: list[np.ndarray]
+    rates: list[np.ndarray]
+    pruned: list[np.ndarray]
+    families: list[set[int]]
+
+    @classmethod
+    def of_chain(cls, draws: Draw, num_witnesses: int, *, rooted: bool) -> "Samples":
+        contracted = [contract(*row, num_witnesses) for row in zip(draws.parents, draws.rates, strict=True)]
+        trees, rates = [tree for tree, _ in contracted], [rate for _, rate in contracted]
+        pruned = [prune(tree, num_witnesses, rooted=rooted) for tree in trees]
+        held = [set(families(tree, num_witnesses, rooted=rooted)) for tree in pruned]
+        return cls(jax.tree.map(lambda x: x[None], draws), trees, rates, pruned, held)
+
+    @classmethod
+    def side_by_side(cls, chains: Sequence["Samples"]) -> "Samples":
+        draws, *lists = zip(*chains, strict=True)
+        joined = ([item for part in parts for item in part] for parts in lists)
+        return cls(jax.tree.map(lambda *parts: np.concatenate(parts), *draws), *joined)
+
+    def followed_by(self, later: "Samples") -> "Samples":
+        draws = jax.tree.map(lambda *parts: np.concatenate(parts, axis=1), self.draws, later.draws)
+
+        def in_order(first: list, second: list) -> list:
+            chains = zip(self.by_chain(first), later.by_chain(second), strict=True)
+            return [item for one, other in chains for item in one + other]
+
+        return Samples(draws, *map(in_order, self[1:], later[1:]))
+
+    @property
+    def num_draws(self) -> int:
+        """In each chain."""
+        return self.draws.alpha.shape[1]
+
+    def by_chain[T](self, items: list[T]) -> list[list[T]]:
+        return [items[start : start + self.num_draws] for start in range(0, len(items), self.num_draws)]
+
+    def halved(self) -> "Samples":
+        """Every second of an even number of draws."""
+        return Samples._make([jax.tree.map(lambda x: x[:, 1::2], self.draws), *(x[1::2] for x in self[1:])])
