@@ -74,7 +74,7 @@ def _prepare(
 
 
 def _mode(problem: _Problem) -> Array:
-    return ascend(problem.log_posterior, problem.start(), _ASCENT_STEPS)
+    return ascend(jax.value_and_grad(problem.log_posterior), problem.start(), _ASCENT_STEPS)
 
 
 _at_mode = compiled(lambda problem: problem.at(_mode(problem))[:2])

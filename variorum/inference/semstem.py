@@ -24,7 +24,14 @@ from variorum.models.likelihood import sum_over_lanes, total_log_likelihood
 from variorum.models.messages import TINY, build_kernel, pass_down, pass_up
 from variorum.models.pairs import exact_weights, pair_scores, sampled_weights
 from variorum.models.parameters import Values, constrain, edge_rate_prior, starting_point
-from variorum.models.patterns import LANES, MAX_LANES, Block, build_patterns, loose_shapes, node_capacity
+from variorum.models.patterns import (
+    MAX_LANES,
+    Block,
+    build_patterns,
+    fewest_lanes,
+    loose_shapes,
+    node_capacity,
+)
 from variorum.models.trees import NO_PARENT, Tree, tree_from_parents
 from variorum.texts.sites import Sites
 
@@ -141,7 +148,7 @@ def prepare(
     if exact is None:
         exact = exact_work(sites, model) <= _EXACT_WORK
     # The exact E-step is quadratic in a block's width; otherwise fewer blocks save more in compiling.
-    shapes = loose_shapes(2, 4, 8) if exact else loose_shapes(4)
+    shapes = loose_shapes(2 + model.is_open, 4 + model.is_open, 8) if exact else loose_shapes(4)
     blocks = build_patterns(sites, model, capacity, shapes=shapes).blocks
     limits = build_limits(constraints or Constraints(), sites.collation, capacity)
     return Problem(model, blocks, limits, tree_from_parents(parents, capacity), exact)
@@ -187,9 +194,7 @@ def expectations(
         jnp.zeros(capacity),
     )
     for number, block in enumerate(problem.blocks):
-        lanes = LANES if block.width > 2 else 2 * LANES
-        if not problem.exact:
-            lanes = MAX_LANES // (2 if block.width <= 4 else 8)
+        lanes = fewest_lanes(block.width) if problem.exact else MAX_LANES // (2 if block.width <= 4 else 8)
         totals = sum_over_lanes(partial(of_part, jax.random.fold_in(rng_key, number)), block, lanes, totals)
     return totals
 
@@ -225,12 +230,30 @@ def step(rng_key: Array, state: State, problem: Problem, noise: Array | float = 
     tree = Tree(parents, order, rates[edges[:, parents, nodes].argmax(axis=0)], tree.num_nodes)
     expected = weights[parents, nodes].sum() + (roots * exists).sum()
 
-    def log_posterior(point: Values) -> Array:
-        model, log_prior = constrain(problem.model, point)
-        return total_log_likelihood(model, problem.blocks, tree) + log_prior + _rates_prior(model, tree)
-
-    point = ascend(log_posterior, state.point, _GRADIENT_STEPS) if state.point else state.point
+    gradient = partial(_gradient, problem=problem, tree=tree)
+    point = ascend(gradient, state.point, _GRADIENT_STEPS) if state.point else state.point
     return State(tree, point), Info(log_likelihood, objective, expected, weights)
+
+
+def _gradient(point: Values, problem: Problem, tree: Tree) -> tuple[Array, Values]:
+    """The objective and its gradient, added up in parts so that no time is spent on padding."""
+
+    def prior(point: Values) -> Array:
+        model, log_prior = constrain(problem.model, point)
+        return log_prior + _rates_prior(model, tree)
+
+    def likelihood(point: Values, part: Block) -> Array:
+        return total_log_likelihood(constrain(problem.model, point)[0], (part,), tree)
+
+    totals = jax.value_and_grad(prior)(point)
+    for block in problem.blocks:
+        totals = sum_over_lanes(
+            lambda part, _: jax.value_and_grad(likelihood)(point, part),
+            block,
+            fewest_lanes(block.width),
+            totals,
+        )
+    return totals
 
 
 def _rates_prior(model: CopyModel, tree: Tree) -> Array:

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float, Int
 
-from variorum.models.loops import put
+from variorum.models.loops import at, put
 
 
 def maximum_spanning_tree(weights: Float[Array, "node node"], num_nodes: Array | int) -> tuple[Array, Array]:
@@ -17,9 +17,9 @@ def maximum_spanning_tree(weights: Float[Array, "node node"], num_nodes: Array |
         best, parents, order, waiting = carry
         node = jnp.argmax(jnp.where(waiting, best, -jnp.inf)).astype(jnp.int32)
         waiting &= nodes != node
-        better = waiting & (weights[node] > best)
+        better = waiting & (at(weights, node) > best)
         return (
-            jnp.where(better, weights[node], best),
+            jnp.where(better, at(weights, node), best),
             jnp.where(better, node, parents),
             put(order, step, node),
             waiting,

@@ -6,7 +6,7 @@ from jax import lax
 from jaxtyping import Array, Int
 
 from variorum.models.copying import CopyModel
-from variorum.models.loops import put
+from variorum.models.loops import at, put
 from variorum.models.messages import Kernel, build_kernel, pick
 from variorum.models.patterns import Block
 from variorum.models.trees import Tree
@@ -25,16 +25,16 @@ def _draw_block(rng_key: Array, kernel: Kernel, block: Block, tree: Tree) -> Int
 
     def draw(weights: Array, node: Array) -> Array:
         """The unseen state stands for several readings, and these must be told apart."""
-        state = pick(weights, uniforms[node, 0])
-        return state + (state >= num_seen) * (uniforms[node, 1] * kernel.num_unseen).astype(state.dtype)
+        state = pick(weights, at(uniforms, node)[0])
+        return state + (state >= num_seen) * (at(uniforms, node)[1] * kernel.num_unseen).astype(state.dtype)
 
     def copy(step: Array, states: Array) -> Array:
-        node = tree.order[step]
-        exemplar = states[tree.parents[node]]
+        node, parent, rate = tree.edge(step)
+        exemplar = at(states, parent)
         row = jnp.arange(width)[:, None, None] == jnp.minimum(exemplar, num_seen)
         weights = target[0] if len(target) == 1 else (target * row).sum(axis=0)
-        chance = (kernel.chance_at(tree.rates[node])[:, 0] * in_class).sum(axis=0)
-        return put(states, node, jnp.where(uniforms[node, 2] < chance, draw(weights, node), exemplar))
+        chance = (kernel.chance_at(rate)[:, 0] * in_class).sum(axis=0)
+        return put(states, node, jnp.where(at(uniforms, node)[2] < chance, draw(weights, node), exemplar))
 
     states = put(jnp.zeros((len(tree.parents), size), jnp.int32), tree.root, draw(root, tree.root))
     return lax.fori_loop(1, tree.num_nodes, copy, states)

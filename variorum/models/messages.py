@@ -11,7 +11,7 @@ from jax import lax
 from jaxtyping import Array, Float, Int
 
 from variorum.models.copying import CopyModel, Redraw, Site
-from variorum.models.loops import put, stored
+from variorum.models.loops import at, put, stored
 from variorum.models.patterns import Block
 from variorum.models.trees import Tree
 
@@ -98,13 +98,13 @@ def pass_up(kernel: Kernel, evidence: Array, tree: Tree) -> Upward:
 
     def send(step: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
         logs, log_scale = carry
-        node = tree.order[tree.num_nodes - 1 - step]
-        peak = logs[node].max(axis=-2, keepdims=True)
-        message = jnp.log(kernel.send_up(jnp.exp(logs[node] - peak), tree.rates[node]) + TINY)
-        return put(logs, tree.parents[node], logs[tree.parents[node]] + message), log_scale + peak
+        node, parent, rate = tree.edge(tree.num_nodes - 1 - step)
+        peak = at(logs, node).max(axis=-2, keepdims=True)
+        message = jnp.log(kernel.send_up(jnp.exp(at(logs, node) - peak), rate) + TINY)
+        return put(logs, parent, at(logs, parent) + message), log_scale + peak
 
     logs, log_scale = lax.fori_loop(0, tree.num_nodes - 1, send, (logs, jnp.zeros_like(kernel.chance)))
-    joint = logs[tree.root] + log_scale + jnp.log(kernel.root + TINY)
+    joint = at(logs, tree.root) + log_scale + jnp.log(kernel.root + TINY)
     peak = joint.max(axis=(0, 1))
     root = jnp.exp(joint - peak)
     total = root.sum(axis=(0, 1))
@@ -116,9 +116,9 @@ def pass_down(kernel: Kernel, upward: Upward, tree: Tree) -> Message:
     """The posterior of the class and the reading at every node."""
 
     def send(step: Array, marginals: Array) -> Array:
-        node = tree.order[step]
-        below, rate = upward.below[node], tree.rates[node]
-        cavity = marginals[tree.parents[node]] / (kernel.send_up(below, rate) + TINY)
+        node, parent, rate = tree.edge(step)
+        below = at(upward.below, node)
+        cavity = at(marginals, parent) / (kernel.send_up(below, rate) + TINY)
         return put(marginals, node, below * kernel.send_down(cavity, rate))
 
     return lax.fori_loop(1, tree.num_nodes, send, put(jnp.zeros_like(upward.below), tree.root, upward.root))
@@ -134,17 +134,26 @@ def pick(weights: Array, uniform: Array) -> Int[Array, "..."]:
 def draw_states(
     rng_key: Array, kernel: Kernel, upward: Upward, tree: Tree
 ) -> Float[Array, "node rate_class state pattern"]:
-    """One exact draw of the class and all readings from their posterior, one-hot."""
+    """One exact draw of the class and all readings from their posterior, one-hot.
+
+    Up to 512 patterns are independent in pairs, which is all that the variance of a sum over them needs.
+    """
     num_classes, width, size = upward.root.shape
-    uniforms = jax.random.uniform(rng_key, (len(upward.below), size))
-    chosen = pick(upward.root.reshape(-1, size), uniforms[tree.root])
+    bits = jax.random.bits(rng_key, (len(upward.below), 2), jnp.uint32)
+
+    def uniforms(node: Array) -> Array:
+        """Dietzfelbinger's multiply-add-shift hash of the pattern's number, far cheaper than a generator."""
+        factor, offset = at(bits, node)
+        return ((factor * jnp.arange(size, dtype=jnp.uint32) + offset) >> 9).astype(float) / 2**23
+
+    chosen = pick(upward.root.reshape(-1, size), uniforms(tree.root))
     root = (jnp.arange(num_classes * width)[:, None] == chosen).reshape(upward.root.shape)
     in_class = root.any(axis=1, keepdims=True)
 
     def send(step: Array, draws: Array) -> Array:
-        node = tree.order[step]
-        weights = upward.below[node] * kernel.send_down(draws[tree.parents[node]], tree.rates[node])
-        state = pick(weights.sum(axis=0), uniforms[node])
+        node, parent, rate = tree.edge(step)
+        weights = at(upward.below, node) * kernel.send_down(at(draws, parent), rate)
+        state = pick(weights.sum(axis=0), uniforms(node))
         return put(draws, node, in_class & (jnp.arange(width)[:, None] == state))
 
     return lax.fori_loop(1, tree.num_nodes, send, put(jnp.zeros_like(upward.below), tree.root, root))

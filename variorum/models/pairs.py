@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Float
 
-from variorum.models.loops import put
+from variorum.models.loops import at, put, stored
 from variorum.models.messages import TINY, Kernel, Message, Upward, draw_states
 from variorum.models.trees import Tree
 
@@ -26,11 +26,6 @@ class PairScores(NamedTuple):
     @property
     def diagonal(self) -> bool:
         return self.joint.shape[2] == 1
-
-    def of_copy(self, exemplar: Array) -> Array:
-        """Turn weights on the exemplar's reading (..., class, x, pattern) to scores (rate, ..., y, ...)."""
-        joint = self.joint.reshape(len(self.joint), *[1] * (exemplar.ndim - 3), *self.joint.shape[1:])
-        return joint[..., 0, :, :] * exemplar if self.diagonal else (joint * exemplar[..., None, :]).sum(-3)
 
 
 def pair_scores(kernel: Kernel, rates: Float[Array, " rate"]) -> PairScores:
@@ -55,37 +50,41 @@ def exact_weights(
     """
     capacity, num_classes, width, size = marginals.shape
     identity = jnp.eye(width)[:, None, :, None]
-    # Axes: node, its own reading, class, the reading of the top of its group, pattern.
-    given_top = jnp.broadcast_to(identity, (capacity, width, num_classes, width, size))
+    # A row for each node: its own reading, class, the reading of the top of its group, pattern.
+    # The rows are flat because only long loops over one axis are vectorised.
+    shape = width, num_classes, width, size
+    given_top = jnp.tile(jnp.broadcast_to(identity, shape).ravel(), (capacity, 1))
     nodes = jnp.arange(capacity, dtype=tree.parents.dtype)
-    sides = [scores] if scores.diagonal else [scores, scores._replace(joint=scores.joint.swapaxes(2, 3))]
-    weights = jnp.zeros((capacity * capacity, len(sides) * len(scores.joint)))
+    sides = [scores.joint] if scores.diagonal else [scores.joint, scores.joint.swapaxes(2, 3)]
+    # Axes: side and rate, the member's reading, its partner's, class, the top's, pattern.
+    table = stored(jnp.concatenate(sides).transpose(0, 2, 3, 1, 4)[..., None, :])
+    weights = jnp.zeros((capacity * capacity, len(table)))
 
     def merge(step: Array, carry: tuple[Array, ...]) -> tuple[Array, ...]:
         # A group is a linked list that starts at its top: `following` ends in -1, `last` is its end.
         given_top, weights, following, last = carry
-        node = tree.order[tree.num_nodes - 1 - step]
-        parent, rate, below = tree.parents[node], tree.rates[node], upward.below[node]
+        node, parent, rate = tree.edge(tree.num_nodes - 1 - step)
+        below = stored(at(upward.below, node))
         inverse = 1 / (kernel.send_up(below, rate) + TINY)
-        at_parent = marginals[parent]
+        at_parent = at(marginals, parent)
 
         def lift(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
             member, given_top, weights = carry
-            lifted = kernel.send_up(given_top[member] * below, rate) * inverse
-            given_top = put(given_top, member, lifted)
-            joint = (lifted * at_parent).swapaxes(0, 2)
-            scored = jnp.concatenate([side.of_copy(joint) for side in sides]).swapaxes(1, 3)
+            lifted = stored(kernel.send_up(at(given_top, member).reshape(shape) * below, rate) * inverse)
+            given_top = put(given_top, member, lifted.ravel())
+            joint = lifted * at_parent
+            scored = stored(table[:, 0] * joint if scores.diagonal else (table * joint[:, None]).sum(axis=1))
 
             def score(carry: tuple[Array, Array]) -> tuple[Array, Array]:
                 partner, weights = carry
-                value = (scored * given_top[partner]).sum(axis=(1, 2, 3)).sum(axis=-1)
-                return following[partner], put(weights, member * capacity + partner, value)
+                value = (scored.reshape(len(table), -1) * at(given_top, partner)).sum(axis=1)
+                return at(following, partner), put(weights, member * capacity + partner, value)
 
             _, weights = lax.while_loop(lambda carry: carry[0] >= 0, score, (parent, weights))
-            return following[member], given_top, weights
+            return at(following, member), given_top, weights
 
         _, given_top, weights = lax.while_loop(lambda carry: carry[0] >= 0, lift, (node, given_top, weights))
-        return given_top, weights, put(following, last[parent], node), put(last, parent, last[node])
+        return given_top, weights, put(following, at(last, parent), node), put(last, parent, at(last, node))
 
     start = (given_top, weights, jnp.full_like(nodes, -1), nodes)
     weights = lax.fori_loop(0, tree.num_nodes - 1, merge, start)[1]
@@ -98,4 +97,6 @@ def sampled_weights(
 ) -> tuple[Weights, Message]:
     """An unbiased estimate of `exact_weights` from one exact draw of all readings, and that draw."""
     draws = draw_states(rng_key, kernel, upward, tree)
-    return jnp.einsum("rickp,jckp->rij", scores.of_copy(draws), draws, precision="highest"), draws
+    joint = scores.joint[:, None]
+    of_copy = joint[..., 0, :, :] * draws if scores.diagonal else (joint * draws[..., None, :]).sum(axis=-3)
+    return jnp.einsum("rickp,jckp->rij", of_copy, draws, precision="highest"), draws

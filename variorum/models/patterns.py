@@ -12,8 +12,8 @@ from variorum.models.copying import CopyModel
 from variorum.texts.collation import LACUNA
 from variorum.texts.sites import Sites
 
-LANES, MAX_LANES = 16, 512
-"""The fewest and the most patterns that a loop takes at a time."""
+MAX_LANES = 512
+"""The most patterns that a loop takes at a time."""
 
 type Shapes = Callable[[np.ndarray], list[tuple[int, int]]]
 """From the number of states that each pattern needs to the width and length of each block."""
@@ -71,6 +71,11 @@ def round_up(size: int, least: int, steps: int = 2) -> int:
     return max(least, -(-size // grain) * grain)
 
 
+def fewest_lanes(width: int) -> int:
+    """The compiler unrolls a loop over fewer than 64 patterns, and then fails to vectorise it."""
+    return 64 if width <= 8 else 16
+
+
 def loose_shapes(*widths: int) -> Shapes:
     """These widths, and one more if a site needs it, with ample padding.
 
@@ -95,7 +100,7 @@ def tight_shapes(needs: np.ndarray) -> list[tuple[int, int]]:
         options = []
         for narrower, (cost, shapes) in best.items():
             size = int(((needs > narrower) & (needs <= width)).sum())
-            size = round_up(size, 2 * LANES, steps=2 if size < 512 else 8)
+            size = round_up(max(size, fewest_lanes(width)), 32, steps=2 if size < 512 else 8)
             options.append((cost + overhead + width * size, [*shapes, (width, size)]))
         best[width] = min(options)
     return best[widths[-1]][1]

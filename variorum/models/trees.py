@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from variorum.errors import InputError
+from variorum.models.loops import at
 from variorum.texts.stemma import Stemma, lost_names
 
 NO_PARENT = -1
@@ -36,6 +37,11 @@ class Tree(NamedTuple):
     def has_edge(self) -> Array:
         nodes = jnp.arange(len(self.parents))
         return (nodes < self.num_nodes) & (nodes != self.root)
+
+    def edge(self, place: Array) -> tuple[Array, Array, Array]:
+        """The node at this place in the order, its parent, and its rate."""
+        node = at(self.order, place)
+        return node, at(self.parents, node), at(self.rates, node)
 
     def on_host(self) -> np.ndarray:
         """The parents without padding, the root's being `NO_PARENT`."""
