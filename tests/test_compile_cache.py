@@ -6,7 +6,7 @@ import jax
 import numpy as np
 import pytest
 
-from variorum import compile_cache
+from variorum import compile_cache, trace_store
 from variorum.models import Uniform
 
 
@@ -43,7 +43,7 @@ def test_other_settings_shapes_precision_and_source_are_traced_anew(new_process,
     make()(Uniform(), np.ones(4))
     with jax.enable_x64():
         assert make()(Uniform(), np.ones(3))["values"].dtype == np.float64
-    monkeypatch.setattr(compile_cache, "_code_version", lambda: ("edited",))
+    monkeypatch.setattr(trace_store, "_code_version", lambda: ("edited",))
     make()(Uniform(), np.ones(3))
     assert traced == [1, 3, 1, 1, 1]
 

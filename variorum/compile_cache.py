@@ -1,20 +1,11 @@
-"""Keeping compiled code between runs, and how the long loops are compiled.
+"""How the long loops are compiled, and keeping the result between runs."""
 
-JAX's own cache starts from a traced program, and tracing takes longer than a small fit. So the
-traced programs are kept too, under a name that changes with anything that could change them.
-"""
-
-import hashlib
 import inspect
-import io
 import os
-import pickle
 import threading
 import weakref
 from collections.abc import Callable, Hashable, Sequence
-from contextlib import suppress
 from functools import cache, wraps
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -22,16 +13,17 @@ import jax
 import numpy as np
 from platformdirs import user_cache_path
 
-from variorum.formats.atomic import atomic_file
+from variorum import trace_store
+from variorum.trace_store import package_of
 
 # The loops work on short rows, where a call into a kernel library costs more than it saves.
 _LOOP_OPTIONS = {
     "xla_cpu_prefer_vector_width": 512,
     "xla_cpu_experimental_ynn_fusion_type": "",
-    "xla_disable_hlo_passes": "tree_reduction_rewriter",
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
 }
-_LIBRARIES = ("jax", "jaxlib", "numpy", "numpyro", "optax")
+# Adding in a tree keeps long sums exact, but is not vectorised.
+_SHORT_SUMS = {"xla_disable_hlo_passes": "tree_reduction_rewriter"}
 _traces: Path | None = None
 
 type Function = Callable[..., Any]
@@ -46,14 +38,18 @@ def enable() -> None:
     _traces = Path(folder, "traces")
 
 
-def compiled(function: Function, static: Sequence[str] = (), donate: str | None = None) -> Function:
+def compiled(
+    function: Function, static: Sequence[str] = (), donate: str | None = None, *, short_sums: bool = False
+) -> Function:
     """`jax.jit` for a driver's outermost call. The result cannot be used inside another `jit`.
 
     `function` is defined at the top of a module, and `static` and `donate` name its arguments.
+    `short_sums` is faster, and safe where no sum has more than some tens of thousands of terms.
     Priors are compiled in as constants, since NumPyro orders their fields anew in every process.
     """
     signature, lock = inspect.signature(function), threading.Lock()
     programs: dict[Hashable, Function] = {}
+    options = _LOOP_OPTIONS | (_SHORT_SUMS if short_sums else {})
 
     @wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
@@ -74,19 +70,18 @@ def compiled(function: Function, static: Sequence[str] = (), donate: str | None 
         with lock:
             if key not in programs:
                 num_donated = len(jax.tree.leaves(donated, is_leaf=_is_numpyro))
-                programs[key] = _program(of_arrays, arrays, num_donated, _trace_file(function, key))
+                place = function.__module__, function.__code__.co_firstlineno
+                name = _traces and trace_store.file_name((place, key[:-1], repr(types)))
+                path = _traces / name if _traces and name else None
+                programs[key] = _program(of_arrays, arrays, num_donated, options, path)
         return programs[key](*arrays)
 
     return call
 
 
-def _package(value: Any) -> str:
-    return str(getattr(value, "__module__", "builtins")).partition(".")[0]
-
-
 @cache
 def _is_numpyro_class(kind: type) -> bool:
-    return any(_package(base) == "numpyro" for base in kind.__mro__)
+    return any(package_of(base) == "numpyro" for base in kind.__mro__)
 
 
 def _is_numpyro(value: Any) -> bool:
@@ -97,7 +92,7 @@ def _described(value: Any) -> Any:
     """Priors by their classes and values, alike in every process."""
     if _is_numpyro(value):
         kind = type(value)
-        return repr(kind) if _package(kind) == "numpyro" else kind, _described(vars(value))
+        return repr(kind) if package_of(kind) == "numpyro" else kind, _described(vars(value))
     if isinstance(value, dict):
         # A transform remembers its inverse by a weak reference, once that has been used.
         return _described(sorted(x for x in value.items() if not isinstance(x[1], weakref.ref | None)))
@@ -108,7 +103,9 @@ def _described(value: Any) -> Any:
     return value
 
 
-def _program(function: Function, arrays: list, num_donated: int, path: Path | None) -> Function:
+def _program(
+    function: Function, arrays: list, num_donated: int, options: dict[str, Any], path: Path | None
+) -> Function:
     result_tree: Any = None
 
     def flat(*arrays: Any) -> list:
@@ -116,56 +113,19 @@ def _program(function: Function, arrays: list, num_donated: int, path: Path | No
         results, result_tree = jax.tree.flatten(function(*arrays))
         return results
 
+    def trace() -> tuple[Any, bytearray]:
+        serialized = jax.export.export(jax.jit(flat))(*arrays).serialize()
+        return result_tree, serialized
+
     exported = None
     if path:
-        # A file that is missing or damaged is made anew, and a cache that cannot be written costs only time.
-        with suppress(Exception):
-            result_tree, serialized = pickle.loads(path.read_bytes())
-            exported = jax.export.deserialize(serialized)
-        if exported is None:
-            serialized = jax.export.export(jax.jit(flat))(*arrays).serialize()
-            exported = jax.export.deserialize(serialized)
-            with suppress(Exception), atomic_file(path, force=True) as draft:
-                draft.write_bytes(_pickled((result_tree, serialized)))
-    donated = range(num_donated)
-    run = jax.jit(exported.call if exported else flat, donate_argnums=donated, compiler_options=_LOOP_OPTIONS)
+        result_tree, exported = trace_store.load_or_trace(path, trace)
+    run = jax.jit(
+        exported.call if exported else flat, donate_argnums=range(num_donated), compiler_options=options
+    )
 
     def call(*arrays: Any) -> Any:
         results = run(*arrays)
         return jax.tree.unflatten(result_tree, results)
 
     return call
-
-
-class _KnownCode(pickle.Pickler):
-    """Refuses users' classes and functions, whose code may change while their names stay."""
-
-    def reducer_override(self, value: Any) -> Any:
-        if _package(value) not in ("builtins", "jax", "jaxlib", "numpy", "variorum"):
-            raise pickle.PicklingError(value)
-        return NotImplemented
-
-
-def _pickled(value: Any) -> bytes:
-    pickler = _KnownCode(stream := io.BytesIO())
-    # Without its memo, equal values give equal bytes.
-    pickler.fast = True
-    pickler.dump(value)
-    return stream.getvalue()
-
-
-def _trace_file(function: Function, key: tuple) -> Path | None:
-    if _traces is None:
-        return None
-    place = (function.__module__, function.__code__.co_firstlineno, jax.default_backend())
-    try:
-        name = _pickled((place, key[:-1], repr((key[-1], jax.config.values)), _code_version()))
-    except (pickle.PicklingError, AttributeError, TypeError):
-        return None
-    return _traces / hashlib.sha256(name).hexdigest()
-
-
-@cache
-def _code_version() -> tuple[str, ...]:
-    source = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    return hashlib.sha256(source).hexdigest(), *map(version, _LIBRARIES)

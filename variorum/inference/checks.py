@@ -1,8 +1,6 @@
 """What ArviZ needs to criticise a model: the log likelihood of each unit, and replicated data."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from operator import itemgetter
 
 import jax
@@ -12,6 +10,7 @@ from jax import lax
 from jaxtyping import Array, Int
 
 from variorum.compile_cache import compiled
+from variorum.inference.parallel import in_threads
 from variorum.models.copying import CopyModel
 from variorum.models.forward import draw_collation
 from variorum.models.likelihood import pointwise_log_likelihood
@@ -103,8 +102,7 @@ def model_checks(
         kept = np.arange(0, index.shape[1], int(stride))
         chosen = index[:, kept].ravel()
         batches = np.split(chosen, range(at_once, len(chosen), at_once))
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            array = np.concatenate(list(pool.map(function, batches))).reshape(num_chains, len(kept), -1)
+        array = np.concatenate(in_threads(function, batches)).reshape(num_chains, len(kept), -1)
         return {"draw": (("draw",), kept), "readings": (("chain", "draw", "unit"), array)}
 
     cost = max(sites.collation.num_units / _MOST_VALUES, cells / 100)

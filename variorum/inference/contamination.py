@@ -5,8 +5,6 @@ a mosaic of two, with a hidden Markov chain along the text saying which is follo
 the two best likelihoods is the evidence for contamination.
 """
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import jax
@@ -18,6 +16,7 @@ from jaxtyping import Array, Bool, Float, Int
 from variorum.compile_cache import compiled
 from variorum.inference.assembly import Estimate
 from variorum.inference.consensus import ancestry
+from variorum.inference.parallel import in_threads
 from variorum.models.constraints import Limits
 from variorum.models.copying import CopyModel
 from variorum.models.messages import TINY, build_kernel, pass_down, pass_up
@@ -167,8 +166,7 @@ def find_mosaics(
             removals.append(descendants[witness])
         return max((trial(witness, removed) for removed in removals), key=lambda mosaic: mosaic.evidence)
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        mosaics = sorted(pool.map(best_of, range(num_witnesses)), key=lambda mosaic: -mosaic.evidence)
+    mosaics = sorted(in_threads(best_of, range(num_witnesses)), key=lambda mosaic: -mosaic.evidence)
     # A source looks like a mosaic of its own exemplar and the mixed witness, until that is set aside.
     for rank, mosaic in enumerate(mosaics):
         if mosaic.flagged and mixed.any():

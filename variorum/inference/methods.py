@@ -1,5 +1,7 @@
 """`infer_stemma`: from a collation to a fit, by any method."""
 
+import time
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any, Literal, get_args
@@ -24,6 +26,8 @@ from variorum.texts.collation import Collation
 type Method = Literal["posterior", "semstem", "chow-liu", "nj"]
 
 PAPER_ALPHA, POINT_ALPHA = 0.05, 0.03
+# Seconds of work, past which it pays that each worker process imports JAX.
+_WORTH_PROCESSES = 4
 
 
 def default_model(
@@ -102,10 +106,25 @@ def infer_stemma(
         bootstrap_tree, sites=sites, method=method, model=model, constraints=constraints, settings=search
     )
     seeds = np.random.default_rng([seed, 1]).integers(2**31, size=bootstrap).tolist()
-    draws = parallel_map(
-        replicate, seeds, jobs=jobs, scheduler=scheduler, progress=bootstrap > 0 and progress and "Bootstrap"
-    )
+    draws = _replicates(replicate, seeds, jobs, scheduler, progress) if seeds else []
     settings |= {"bootstrap": bootstrap} | ({} if method == "nj" else asdict(search))
     if bifurcating:
         estimate = estimate.bifurcated(sites.collation.num_witnesses)
     return replace(assemble(sites, method, estimate, constraints, draws, settings), notes=notes)
+
+
+def _replicates(
+    replicate: Callable[[int], np.ndarray],
+    seeds: list[int],
+    jobs: int | None,
+    scheduler: str | None,
+    progress: bool,
+) -> list[np.ndarray]:
+    """Unless told where to run, time the first, and start processes only if that will pay."""
+    first = []
+    if jobs is None and not scheduler:
+        began = time.perf_counter()
+        first, seeds = [replicate(seeds[0])], seeds[1:]
+        jobs = 1 if (time.perf_counter() - began) * len(seeds) < _WORTH_PROCESSES else None
+    bar = progress and "Bootstrap"
+    return first + parallel_map(replicate, seeds, jobs=jobs, scheduler=scheduler, progress=bar)

@@ -1,12 +1,24 @@
-"""One map for many fits: in this process, in local worker processes, or on a dask cluster."""
+"""Maps for many fits: in threads, in local worker processes, or on a dask cluster."""
 
+import os
 from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 
 from tqdm.auto import tqdm
 
 from variorum.errors import InputError
+
+
+def in_threads[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item], progress: str | bool = False
+) -> list[Result]:
+    """For calls that spend their time in compiled code, which threads share. `progress` labels a bar."""
+    work = list(items)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        results = pool.map(function, work)
+        return list(tqdm(results, str(progress), len(work), leave=False) if progress else results)
 
 
 def parallel_map[Item, Result](

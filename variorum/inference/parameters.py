@@ -17,6 +17,7 @@ from variorum.inference.assembly import Estimate, assemble
 from variorum.inference.checks import model_checks
 from variorum.inference.estimation import ascend
 from variorum.inference.fit import StemmaFit
+from variorum.inference.parallel import in_threads
 from variorum.inference.storage import posterior_variables, unit_coordinates
 from variorum.models.constraints import Constraints
 from variorum.models.copying import CopyModel
@@ -106,8 +107,10 @@ def fit_parameters(
 
 
 @partial(compiled, static=("engine", "num_chains", "num_draws"))
-def _draw(seed: Array, problem: _Problem, engine: str, num_chains: int, num_draws: int) -> tuple[Any, ...]:
-    """The data are arguments, not constants, so that collations of like size share the compiled sampler."""
+def _draw(
+    seed: Array, chain: Array, problem: _Problem, engine: str, num_chains: int, num_draws: int
+) -> tuple[Any, ...]:
+    """One chain of NUTS, or all of SVI's. The data are arguments, so like collations share the code."""
     import optax
     from numpyro.infer import MCMC, NUTS, SVI, Trace_ELBO, autoguide, init_to_value
 
@@ -128,7 +131,7 @@ def _draw(seed: Array, problem: _Problem, engine: str, num_chains: int, num_draw
         numpyro.factor("posterior", problem.log_posterior(numpyro.sample("point", flat)))
 
     if engine == "nuts":
-        points, diverging = jax.lax.map(run_chain, keys[1:])
+        points, diverging = (x[None] for x in run_chain(keys[1 + chain]))
     else:
         guide = autoguide.AutoMultivariateNormal(density, init_loc_fn=init_to_value(values={"point": mode}))
         svi = SVI(density, guide, optax.adam(optax.cosine_decay_schedule(0.03, _SVI_STEPS)), Trace_ELBO())
@@ -167,7 +170,9 @@ def sample_parameters(
     if not priors(model) and model.edge_shape is None:
         raise InputError("Nothing to estimate. Give a parameter a prior, as in Uniform(alpha=Beta(1, 10)).")
     problem, patterns, names = _prepare(collation, stemma, model, coding)
-    values, rates, diverging = jax.device_get(_draw(seed, problem, engine, num_chains, num_draws))
+    draw = partial(_draw, seed, problem=problem, engine=engine, num_chains=num_chains, num_draws=num_draws)
+    runs = in_threads(lambda chain: jax.device_get(draw(chain)), range(num_chains if engine == "nuts" else 1))
+    values, rates, diverging = jax.tree.map(lambda *parts: np.concatenate(parts), *runs)
     parents = problem.tree.on_host()
     edges, all_rates = edge_rows(parents), list(rates.reshape(-1, rates.shape[-1])[:, : len(parents)])
     posterior = values | ({"rate": rates[..., edges[:, 1]]} if len(problem.copies) else {})

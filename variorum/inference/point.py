@@ -1,20 +1,17 @@
 """The methods that return one tree, and their bootstrap."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from operator import itemgetter
 
 import jax
 import numpy as np
-from tqdm.auto import tqdm
 
 from variorum.inference import semstem
 from variorum.inference.assembly import Estimate
 from variorum.inference.consensus import family_rates
 from variorum.inference.distances import neighbour_joining, site_distances
-from variorum.inference.parallel import parallel_map
+from variorum.inference.parallel import in_threads, parallel_map
 from variorum.inference.pruning import obey, prune
 from variorum.inference.rooting import root_probabilities
 from variorum.models.constraints import Constraints, build_limits
@@ -42,9 +39,7 @@ def run_semstem(
     search, seeds = partial(_search, problem=problem, settings=settings), seeds.astype(np.int32)
     if scheduler:
         return parallel_map(search, seeds, scheduler=scheduler, progress=progress and "Searching")
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        results = pool.map(search, seeds)
-        return list(tqdm(results, desc="Searching", total=len(seeds), disable=not progress, leave=False))
+    return in_threads(search, seeds, progress and "Searching")
 
 
 def point_estimate(

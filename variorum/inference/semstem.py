@@ -260,7 +260,7 @@ def _rates_prior(model: CopyModel, tree: Tree) -> Array:
     return jnp.where(tree.has_edge, edge_rate_prior(model)(tree.rates), 0).sum()
 
 
-@partial(compiled, static=["keep"])
+@partial(compiled, static=["keep"], short_sums=True)
 def search(
     seed: Array, problem: Problem, schedule: Array, keep: str = "likelihood"
 ) -> tuple[State, Array, Array]:

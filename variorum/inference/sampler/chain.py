@@ -240,7 +240,7 @@ def _run(seed: Array, state: State, problem: Problem, stretch: Stretch) -> tuple
     return lax.fori_loop(0, stretch.num_draws * stretch.thinning, advance, start)[:2]
 
 
-run = compiled(_run)
+run = compiled(_run, short_sums=True)
 
 
 @compiled

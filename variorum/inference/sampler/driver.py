@@ -1,10 +1,8 @@
 """Running several chains until they agree or the budget ends."""
 
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from operator import itemgetter
 from typing import Self
 
@@ -15,6 +13,7 @@ from tqdm.auto import tqdm
 from variorum.compile_cache import compiled
 from variorum.errors import InputError
 from variorum.inference.convergence import Convergence, assess
+from variorum.inference.parallel import in_threads
 from variorum.inference.sampler import chain
 from variorum.inference.sampler.samples import Samples
 from variorum.models.copying import CopyModel
@@ -92,14 +91,12 @@ class Chains:
         self.budget = max(30, int(np.clip(affordable, _FEWEST_STEPS, _MOST_STEPS) * settings.effort))
         self.steps = 0
         self._draws_per_run = chain.MOST_DRAWS_PER_RUN if affordable > _FEWEST_DRAWS else 5
-        self._pool = ThreadPoolExecutor(os.cpu_count())
         self._bar = tqdm(total=self.budget, desc="Sampling", unit="step", disable=not progress, leave=False)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._pool.shutdown(cancel_futures=True)
         self._bar.close()
 
     def warm_up(self) -> Samples:
@@ -138,7 +135,7 @@ class Chains:
     ) -> Samples:
         """The next draws of each chain, whatever the budget; at most `chain.MOST_DRAWS_PER_RUN`."""
         seeds = self.rng.integers(2**31, size=len(self.states), dtype=np.int32)
-        shared = self.problem, chain.Stretch(num_draws, thinning, adaptation, regrafts)
+        stretch = chain.Stretch(num_draws, thinning, adaptation, regrafts)
 
         def read(state: chain.State, draws: chain.Draw) -> tuple[chain.State, Samples]:
             draws = jax.tree.map(lambda x: x[:num_draws], draws)
@@ -146,13 +143,13 @@ class Chains:
 
         if self.vectorised:
             states = jax.tree.map(lambda *leaves: np.stack(leaves), *self.states)
-            together = jax.device_get(chain.run_vectorised(seeds, states, *shared))
+            together = jax.device_get(chain.run_vectorised(seeds, states, self.problem, stretch))
             runs = [read(*jax.tree.map(itemgetter(row), together)) for row in range(len(seeds))]
         else:
-            each = self._pool.map(
-                lambda *own: read(*jax.device_get(chain.run(*own, *shared))), seeds, self.states
+            run = partial(chain.run, problem=self.problem, stretch=stretch)
+            runs = in_threads(
+                lambda own: read(*jax.device_get(run(*own))), zip(seeds, self.states, strict=True)
             )
-            runs = list(each)
         self.states = [state for state, _ in runs]
         self.steps += num_draws * thinning * regrafts
         self._bar.update(self.steps - self._bar.n)
