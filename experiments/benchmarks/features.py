@@ -1,7 +1,7 @@
 """Every feature's time and memory, in Python and as a command, on a small and a large simulated input.
 
-Each figure is one run in a new process. The Python call runs first, from an empty compile cache;
-its tracing and compiling are counted apart. The command then finds the cache warm.
+Each feature starts in a new process with an empty compile cache, and is called twice there. Its command
+is timed once the cache holds all that it needs. The peers come from `uv sync --group peers`.
 """
 
 import json
@@ -9,22 +9,21 @@ import os
 import sys
 import tempfile
 from argparse import ArgumentParser
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from xml.sax.saxutils import escape
 
 import pandas as pd
-from measuring import of_call, of_variorum
+from feature_peers import PATIENCE, PEERS, Call
+from measuring import Cost, of_call, of_variorum
 
 import variorum
 
 # Witnesses, words, and letters in the edition.
 SIZES = {"small": (11, 700, 40), "large": (45, 2500, 2000)}
 KEYWORDS = {"sickness": ["fever"], "money": ["debt"]}
-
-type Call = Callable[[], object]
 
 
 def make_inputs(size: str, folder: Path) -> None:
@@ -65,7 +64,7 @@ def inferring(method: str, folder: Path, **options: Any) -> Call:
     return partial(variorum.infer_stemma, reading("collation.csv", folder)(), method, **options)
 
 
-def with_model(name: str, folder: Path) -> Call:
+def with_model(name: str, method: str, folder: Path) -> Call:
     from numpyro.distributions import Beta
 
     from variorum import models
@@ -74,9 +73,13 @@ def with_model(name: str, folder: Path) -> Call:
         def transition(self, site: models.Site) -> Any:
             return 0.03 * (1 - 0.9 * site.features["omitted"][:, None]) * site.exists
 
-    words = models.Uniform(0.03)
-    own = {"estimated alpha": models.Uniform(Beta(1, 10)), "user-written dense": Dense()}
-    return inferring("semstem", folder, model=own.get(name) or getattr(models, name)(words))
+    words = variorum.inference.default_model(method)
+    own = {
+        "estimated alpha": models.Uniform(Beta(1, 10)),
+        "user-written dense": Dense(),
+        "directed": models.Omissions(models.Slips(words)),
+    }
+    return inferring(method, folder, model=own.get(name) or getattr(models, name)(words))
 
 
 def sampling(engine: str, folder: Path) -> Call:
@@ -101,86 +104,129 @@ def contamination(folder: Path) -> Call:
     return partial(find_mosaics, patterns, estimate, 0.7)
 
 
-def on_fit(task: str, folder: Path) -> Call:
+def comparing(folder: Path) -> Call:
+    stemmata = {name: variorum.read_stemma(folder / name) for name in ("true.dot", "out/stemma.dot")}
+    return partial(variorum.compare_stemmata, reading("collation.csv", folder)(), stemmata)
+
+
+def on_stemma(task: str, folder: Path) -> Call:
     load = partial(variorum.StemmaFit.load, folder / "out" / "posterior.nc")
+    return on_fit(task, load, variorum.stemma_report, folder)
+
+
+def on_reasons(task: str, folder: Path) -> Call:
+    from variorum.reports.reasons_page import reasons_page
+
     if task == "load":
-        return load
-    save = partial(load().save, folder / "fit.nc")
-    return save if task == "save" else partial(variorum.stemma_report, load())
+        return partial(variorum.ReasonFit.load, folder / "reasons" / "posterior.nc")
+    return on_fit(task, reasons(folder), reasons_page, folder)
+
+
+def on_fit(task: str, fit_fn: Callable[[], Any], report_fn: Callable[[Any], str], folder: Path) -> Call:
+    if task == "load":
+        return fit_fn
+    fit = fit_fn()
+    return partial(fit.save, folder / "fit.nc", force=True) if task == "save" else partial(report_fn, fit)
 
 
 def reasons(folder: Path) -> Call:
     return partial(variorum.infer_reasons, reading("letters", folder)(), KEYWORDS)
 
 
-def rival(name: str, folder: Path) -> Call:
-    return partial(variorum.evaluation.get_method(name), reading("collation.csv", folder)(), 1)
+class Feature(NamedTuple):
+    prepare: Callable[[Path], Call]
+    command: str = ""
+    peer: str = ""
 
 
-def teiphy(folder: Path) -> Call:
-    from lxml import etree
-    from teiphy import Collation
-
-    return lambda: Collation(etree.parse(folder / "collation.xml"))
-
-
-def features() -> dict[str, tuple[Callable[[Path], Call], str]]:
-    """For each, how to prepare its call, and its command if it has one."""
-    files = {"CSV": "csv", "workbook": "xlsx", "NEXUS": "nex", "PHYLIP": "phy", "CollateX": "json"}
-    files = {name: f"collation.{ending}" for name, ending in files.items()}
-    files |= {"TEI apparatus": "collation.xml", "TEI edition": "letters"}
-    rows: dict[str, Any] = {f"read {x}": (partial(reading, y), f"inspect {y}") for x, y in files.items()}
-    rows["align"] = partial(reading, "texts"), "align texts --out aligned.csv"
+def features() -> Iterator[tuple[str, Feature]]:
+    """In an order in which each finds the results that it needs."""
+    for name, file, peer in [
+        ("CSV", "collation.csv", ""),
+        ("workbook", "collation.xlsx", ""),
+        ("NEXUS", "collation.nex", "Biopython's NEXUS"),
+        ("PHYLIP", "collation.phy", "Biopython's PHYLIP"),
+        ("CollateX JSON", "collation.json", ""),
+        ("TEI apparatus", "collation.xml", "teiphy"),
+        ("TEI edition", "letters", ""),
+    ]:
+        yield f"read {name}", Feature(partial(reading, file), f"inspect {file}", peer)
+    yield "align", Feature(partial(reading, "texts"), "align texts --out aligned.csv --force", "CollateX")
     stemma = "stemma collation.csv --out out --method"
-    for method in ("nj", "chow-liu", "semstem"):
-        rows[method] = partial(inferring, method), f"{stemma} {method}"
-    rows["nj, 100 bootstraps"] = partial(inferring, "nj", bootstrap=100), f"{stemma} nj --bootstrap 100"
+    for method, peer in {"nj": "PHYLIP neighbor", "chow-liu": "", "semstem": "IQ-TREE"}.items():
+        yield method, Feature(partial(inferring, method), f"{stemma} {method}", peer)
+    for method, count in {"nj": 100, "semstem": 10}.items():
+        prepare = partial(inferring, method, bootstrap=count)
+        yield f"{method}, {count} bootstraps", Feature(prepare, f"{stemma} {method} --bootstrap {count}")
     wrappers = ("EdgeRates", "RateClasses", "ByKind", "Similarity", "Omissions", "Slips")
     for name in ("estimated alpha", *wrappers, "user-written dense"):
-        rows[f"semstem, {name}"] = partial(with_model, name), ""
-    rows["posterior"] = partial(inferring, "posterior"), f"{stemma} posterior"
-    rows["contamination"] = contamination, ""
-    rows |= {task: (partial(on_fit, task), "") for task in ("report", "save", "load")}
-    rows |= {f"alpha by {engine.upper()}": (partial(sampling, engine), "") for engine in ("nuts", "svi")}
+        yield f"semstem, {name}", Feature(partial(with_model, name, "semstem"))
+    for name, command in {"user-written dense": "", "directed": f"{stemma} posterior --directed"}.items():
+        yield f"posterior, {name}", Feature(partial(with_model, name, "posterior"), command)
+    yield "posterior", Feature(partial(inferring, "posterior"), f"{stemma} posterior", "IQ-TREE")
+    yield "contamination", Feature(contamination)
+    yield "compare two stemmata", Feature(comparing, "compare collation.csv true.dot out/stemma.dot")
+    for engine in ("nuts", "svi"):
+        yield f"alpha by {engine.upper()}", Feature(partial(sampling, engine))
+    for task in ("report", "save", "load"):
+        yield f"stemma: {task}", Feature(partial(on_stemma, task))
     named = " ".join(f"--reason {reason}={word}" for reason, (word,) in KEYWORDS.items())
-    rows["reasons"] = reasons, f"reasons letters --out reasons {named}"
-    return rows
+    yield "reasons", Feature(reasons, f"reasons letters --out reasons {named}")
+    for task in ("report", "save", "load"):
+        yield f"reasons: {task}", Feature(partial(on_reasons, task))
 
 
-PEERS = {
-    "read TEI apparatus": ("teiphy", teiphy),
-    "nj": ("fitch", partial(rival, "fitch")),
-    "posterior": ("IQ-TREE", partial(rival, "iqtree")),
-}
+def rounded(seconds: float) -> str:
+    return f"{seconds:.2g}" if seconds < 10 else f"{seconds:.0f}"
+
+
+@cache
+def peer_seconds(peer: str, folder: Path) -> str:
+    try:
+        return rounded(of_call(PEERS[peer], folder).seconds)
+    except TimeoutError:
+        return f"over {PATIENCE}"
+
+
+def warm_command(command: str, compiled: Path) -> Cost:
+    before = set(compiled.rglob("*"))
+    cost = of_variorum(*command.split())
+    return cost if set(compiled.rglob("*")) == before else of_variorum(*command.split())
+
+
+def measure(feature: Feature, folder: Path) -> dict[str, str]:
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = compiled = tempfile.mkdtemp(dir=folder.parent)
+    call = of_call(feature.prepare, folder)
+    whole = warm_command(feature.command, Path(compiled)) if feature.command else None
+    return {
+        "Python": rounded(call.seconds),
+        "first call": rounded(call.first),
+        "of it, compiling": rounded(call.compiling) if call.compiling else "",
+        "command": rounded(whole.seconds) if whole else "",
+        "peak GB": f"{max(call.gigabytes, (whole or call).gigabytes):.1f}",
+        "peer": peer_seconds(feature.peer, folder) if feature.peer else "",
+    }
 
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
-    parser.add_argument("--only", nargs="+", help="rows by name; those on a fit need posterior before them")
+    parser.add_argument("--only", nargs="+", help="rows by name; those on a fit need that fit's row too")
     arguments = parser.parse_args()
-    chosen = {name: row for name, row in features().items() if name in (arguments.only or [name])}
-    columns = ["feature", "input", "Python s", "compiling s", "command s", "peak GB", "peer"]
-    rows = []
+    chosen = {name: feature for name, feature in features() if name in (arguments.only or [name])}
+    results: dict[str, list[dict[str, str]]] = {name: [] for name in chosen}
     for size in arguments.sizes:
-        with tempfile.TemporaryDirectory() as name:
-            make_inputs(size, folder := Path(name, "work"))
+        with tempfile.TemporaryDirectory() as scratch:
+            make_inputs(size, folder := Path(scratch, "work"))
             os.chdir(folder)
-            os.environ["JAX_COMPILATION_CACHE_DIR"] = str(Path(name, "compiled"))
-            for feature, (prepare, command) in chosen.items():
-                call = of_call(prepare, folder)
-                whole = of_variorum(*command.split()) if command else None
-                peer, prepare_peer = PEERS.get(feature, ("", None))
-                peer += f" {of_call(prepare_peer, folder).seconds:.2f} s" if prepare_peer else ""
-                times = (
-                    f"{call.seconds:.2f}",
-                    f"{call.compiling:.1f}",
-                    f"{whole.seconds:.1f}" if whole else "",
-                )
-                rows.append((feature, size, *times, f"{max(call.gigabytes, (whole or call)[1]):.2f}", peer))
-                print(*rows[-1], file=sys.stderr)
-    rows.sort(key=lambda row: list(chosen).index(row[0]))
-    print(variorum.evaluation.markdown(pd.DataFrame(rows, columns=columns)))
+            for name, feature in chosen.items():
+                results[name].append(measure(feature, folder))
+                print(name, size, *results[name][-1].values(), sep=" | ", file=sys.stderr)
+    rows = []
+    for name, sizes in results.items():
+        cells = {column: " / ".join(filter(None, (row[column] for row in sizes))) for column in sizes[0]}
+        rows.append({"feature": name} | cells | {"peer": f"{chosen[name].peer} {cells['peer']}".strip()})
+    print(variorum.evaluation.markdown(pd.DataFrame(rows)))
 
 
 if __name__ == "__main__":

@@ -11,8 +11,11 @@ from typing import Any, NamedTuple
 
 
 class Cost(NamedTuple):
+    """`seconds` of a call is its second run; `first` holds its imports and its `compiling` too."""
+
     seconds: float
     gigabytes: float
+    first: float = 0.0
     compiling: float = 0.0
 
 
@@ -34,28 +37,30 @@ def of_variorum(*words: object) -> Cost:
 
 
 def of_call(prepare: Callable[..., Callable[[], object]], *arguments: Any) -> Cost:
-    """Time the function that `prepare` returns. Tracing and compiling are counted apart, imports are not."""
+    """Time the function that `prepare` returns. It runs twice, unless it is slow and compiles nothing."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(_timed, prepare, arguments).result()
 
 
 def _timed(prepare: Callable[..., Callable[[], object]], arguments: tuple) -> Cost:
     import jax.monitoring
+    from joblib.externals.loky import get_reusable_executor
 
     import variorum
 
     variorum.compile_cache.enable()
     call, spans = prepare(*arguments), []
     jax.monitoring.register_event_time_span_listener(lambda _, start, stop, **__: spans.append((start, stop)))
-    start = time.perf_counter()
-    call()
-    seconds = time.perf_counter() - start
+    first = seconds_of(call)
     # Spans nest, and overlap between threads.
     compiling = reached = 0.0
     for start, stop in sorted(spans):
         compiling, reached = compiling + max(stop - max(start, reached), 0), max(reached, stop)
+    seconds = first if first > 20 and not compiling else seconds_of(call)
+    # Or this process would wait for its idle workers.
+    get_reusable_executor().shutdown(kill_workers=True)
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    return Cost(seconds - compiling, int(status["VmHWM"].split()[0]) / 1e6, compiling)
+    return Cost(seconds, int(status["VmHWM"].split()[0]) / 1e6, first, compiling)
 
 
 def seconds_of(call: Callable[[], object]) -> float:

@@ -1,9 +1,10 @@
 """A TEI apparatus as a collation: each app is a unit, and the witnesses it is silent on are filled in."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 from lxml.etree import _Element as Element
@@ -16,6 +17,11 @@ from variorum.formats.xml import local_name
 from variorum.texts.choices import Correctors, without_witnesses
 from variorum.texts.collation import OMISSION, Cell, Collation
 from variorum.texts.wording import counted, listed
+
+type _Witnessed = tuple[Cell, Element | None]
+"""A witness's cell, and the element that it comes from."""
+
+_NOTHING: _Witnessed = None, None
 
 
 class _Step(NamedTuple):
@@ -44,12 +50,12 @@ def collation_from_apparatus(
         raise InputError(
             "There are no app elements, so this is not an apparatus. For an edition, use `reasons`."
         )
-    citations = Counter(citation.siglum for step in steps for citation in step.entry.citations)
+    citations = Counter(chain.from_iterable(x.sigla for step in steps for x in step.entry.citations))
     witnesses.settle(citations, correctors)
     check_limit(len(witnesses.sigla), MAX_WITNESSES, "witnesses")
     check_limit(len(witnesses.sigla) * len(units), MAX_TOKENS, "cells")
 
-    filler = _Filler(witnesses, [step.entry for step in steps], aligned)
+    filler = _Filler(witnesses, [step.entry for step in steps], citations, aligned)
     collation = Collation.from_rows(witnesses.sigla, filler.rows(steps))
     shared, reached = [], 0
     for step in units:
@@ -61,7 +67,7 @@ def collation_from_apparatus(
         unit_labels=tuple(label or str(n) for n, label in enumerate(labels, 1)) if any(labels) else (),
         shared_text=(*shared, text.between(reached, None)),
         dates={siglum: date for siglum, date in witnesses.dates.items() if siglum in collation.witnesses},
-        notes=(*filler.notes(collation, citations), *witnesses.notes),
+        notes=(*filler.notes(collation), *witnesses.notes),
     )
     unused = [name for name, share in zip(collation.witnesses, collation.coverage, strict=True) if not share]
     return without_witnesses(
@@ -100,7 +106,7 @@ def _label(entry: Element) -> str:
 
 def _adopt_base_text(entries: list[Entry]) -> None:
     """An apparatus is negative, too, if nearly every lemma names the base manuscript and no other."""
-    bases = Counter(entry.base.siglum for entry in entries if entry.base)
+    bases = Counter(entry.base.sigla[0] for entry in entries if entry.base)
     if max(bases.values(), default=0) >= max(0.8 * len(entries), 10):
         for entry in entries:
             if entry.base and isinstance(entry.base.cell, str):
@@ -110,8 +116,10 @@ def _adopt_base_text(entries: list[Entry]) -> None:
 class _Filler:
     """Walks through the entries, keeping track of which witnesses are there."""
 
-    def __init__(self, witnesses: WitnessList, entries: list[Entry], aligned: bool) -> None:
-        self.witnesses, self.aligned = witnesses, aligned
+    def __init__(
+        self, witnesses: WitnessList, entries: list[Entry], citations: Counter[str], aligned: bool
+    ) -> None:
+        self.witnesses, self.citations, self.aligned = witnesses, citations, aligned
         self.columns = set(witnesses.sigla)
         self.manuscripts = [siglum for siglum in witnesses.sigla if siglum not in witnesses.layers]
         _adopt_base_text(entries)
@@ -126,7 +134,7 @@ class _Filler:
             for siglum, is_there in self._marks(entry):
                 first_marks.setdefault(siglum, is_there)
         self.absent = {siglum for siglum, starts in first_marks.items() if starts}
-        cited = {citation.siglum for entry in entries for citation in entry.citations} & set(self.manuscripts)
+        cited = citations.keys() & self.manuscripts
         if cited and cited <= self.absent:  # Every witness in use is announced, so the others never start.
             self.absent.update(self.manuscripts)
 
@@ -150,33 +158,29 @@ class _Filler:
                 present = [name for name in self.manuscripts if name not in elsewhere]
                 if (holder := next(entry.element.iterancestors("{*}lem", "{*}rdg"), None)) in holders:
                     present = [name for name in present if name in holders[holder]]
-                cells, sources = self._cells(entry, present)
-                for reading in own(entry.element, "lem", "rdg"):
-                    if reading.find(".//{*}app") is not None:
-                        holders[reading] = {name for name in sources if sources[name] is reading}
+                known = self._witnessed(entry, present)
+                if entry.element.find(".//{*}app") is not None:
+                    for reading in own(entry.element, "lem", "rdg"):
+                        holders[reading] = {name for name, (_, source) in known.items() if source is reading}
                 if step.stop > step.start:
-                    departures.append(
-                        (step, {name for name in cells if cells[name] not in (None, entry.lemma)})
-                    )
-                yield [cells.get(siglum) for siglum in self.witnesses.sigla]
+                    departing = {name for name, (cell, _) in known.items() if cell not in (None, entry.lemma)}
+                    departures.append((step, departing))
+                yield [known.get(siglum, _NOTHING)[0] for siglum in self.witnesses.sigla]
             for siglum, is_there in self._marks(entry):
                 (self.absent.discard if is_there else self.absent.add)(siglum)
 
-    def _cells(self, entry: Entry, present: list[str]) -> tuple[dict[str, Cell], dict[str, Element | None]]:
-        """Each witness's cell and the element that it comes from. What is more particular overrides."""
+    def _witnessed(self, entry: Entry, present: list[str]) -> dict[str, _Witnessed]:
+        """What is more particular overrides."""
         groups, layers = self.witnesses.groups, self.witnesses.layers
-        by_siglum: dict[str, list[Citation]] = defaultdict(list)
-        for citation in entry.citations:
-            by_siglum[citation.siglum].append(citation)
-        found = {name: (_one_cell(cited), cited[0].reading) for name, cited in by_siglum.items()}
-        known: dict[str, tuple[Cell, Element | None]] = {}
+        found = _by_siglum(entry.citations)
+        known: dict[str, _Witnessed] = {}
         for group in sorted(found.keys() & groups.keys(), key=lambda name: (-len(groups[name]), name)):
             known |= dict.fromkeys(set(self.witnesses.members(group)).intersection(present), found[group])
-        firsts = [name for name in found if name in layers and layers[name].first]
+        firsts = [name for name in filter(layers.__contains__, found) if layers[name].first]
         merged = [name for name in firsts if name not in self.columns]
         # G1 may be the scribe correcting G, while G* and G (a.c.) are always what stood there first.
         known |= {layers[name].manuscript: found[name] for name in merged}
-        known |= {name: found[name] for name in found if name in self.columns}
+        known |= found if found.keys() <= self.columns else {x: found[x] for x in found.keys() & self.columns}
         known |= {layers[name].manuscript: found[name] for name in merged if name[-1] not in "1¹"}
 
         silent = [name for name in present if name not in known]
@@ -195,11 +199,9 @@ class _Filler:
         for name in self.columns & layers.keys():
             if layers[name].first and layers[name].manuscript in known:
                 known.setdefault(name, known[layers[name].manuscript])
-        return {name: pair[0] for name, pair in known.items()}, {
-            name: pair[1] for name, pair in known.items()
-        }
+        return known
 
-    def notes(self, collation: Collation, citations: Counter[str]) -> Iterator[str]:
+    def notes(self, collation: Collation) -> Iterator[str]:
         if self.aligned:
             return
         yield "An empty reading was taken as an omission, and text marked as lost or illegible as a lacuna."
@@ -210,15 +212,25 @@ class _Filler:
         if self.num_conjectures:
             yield f"Set aside {counted(self.num_conjectures, 'reading')} that only editors or editions have."
         num_known = dict(zip(collation.witnesses, collation.coverage * collation.num_units, strict=True))
-        seldom = [name for name in self.manuscripts if citations[name] + 1 < num_known[name] / 100]
+        seldom = [name for name in self.manuscripts if self.citations[name] + 1 < num_known[name] / 100]
         if seldom and self.silent["lemma"]:
             yield f"Seldom cited: {listed(seldom)}. Unless they were collated throughout, --exclude them."
 
 
+def _by_siglum(citations: list[Citation]) -> dict[str, _Witnessed]:
+    found: dict[str, _Witnessed] = {}
+    repeated: set[str] = set()
+    for sigla, cell, reading in citations:
+        repeated |= found.keys() & sigla
+        found |= dict.fromkeys(sigla, (cell, reading))
+    for name in repeated:
+        cited = [citation for citation in citations if name in citation.sigla]
+        found[name] = _one_cell(cited), cited[0].reading
+    return found
+
+
 def _one_cell(citations: list[Citation]) -> Cell:
     """A witness cited for several readings has one of them."""
-    if len(citations) == 1:
-        return citations[0].cell
     cells = [citation.cell for citation in citations if citation.cell is not None]
     texts = tuple(
         dict.fromkeys(text for cell in cells for text in ([cell] if isinstance(cell, str) else cell))

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 from lxml.etree import _Element as Element
@@ -33,7 +34,7 @@ _LAYERS = {
 
 
 class Citation(NamedTuple):
-    siglum: str
+    sigla: list[str]
     cell: Cell
     reading: Element
 
@@ -84,7 +85,7 @@ def read_entry(element: Element, cited_fn: CitedFn, by_id: Mapping[str, Element]
         entry.lemma = lemma if isinstance(lemma, str) else None
         entry.emended = _is_editorial(entry.lemma_element)
     elif lemmas and len(sigla[lemmas[0]]) == 1:
-        entry.base = Citation(sigla[lemmas[0]][0], cells[lemmas[0]], lemmas[0])
+        entry.base = Citation(sigla[lemmas[0]], cells[lemmas[0]], lemmas[0])
     entry.repeats_lemma = any(cells[one] == printed and sigla[one] for one in readings if one not in lemmas)
     entry.num_conjectures = sum(not sigla[one] and _is_editorial(one) for one in readings)
 
@@ -99,9 +100,9 @@ def read_entry(element: Element, cited_fn: CitedFn, by_id: Mapping[str, Element]
         targets, kind = detail.get("target", "").split(), detail.get("type", "")
         names = cited_fn(detail.get("wit", ""))
         if _NO_EVIDENCE.fullmatch(kind):
-            entry.citations += [Citation(name, None, detail) for name in names]
+            entry.citations.append(Citation(names, None, detail))
         elif kind.startswith("ambig") or len(targets) > 1:
-            entry.citations += [Citation(name, one_of(targets), detail) for name in names]
+            entry.citations.append(Citation(names, one_of(targets), detail))
         elif layer := _layer(kind) or _layer(reading_text(detail, by_id)):
             about = by_name.get(target(targets[0])) if targets else None
             about = (
@@ -111,7 +112,6 @@ def read_entry(element: Element, cited_fn: CitedFn, by_id: Mapping[str, Element]
             )
             layers |= {(about, name): layer for name in names}
 
-    times_cited = Counter(name for names in sigla.values() for name in names)
     for reading in readings:
         cell, kind = cells[reading], reading.get("type", "")
         if kind.startswith("ambig"):
@@ -120,9 +120,16 @@ def read_entry(element: Element, cited_fn: CitedFn, by_id: Mapping[str, Element]
             )
         layer = _layer(kind)
         later = "p.c." if _is_later_hand(reading) else ""
-        for name in sigla[reading]:
-            state = layer or layers.get((reading, name)) or (later if times_cited[name] > 1 else "")
-            entry.citations.append(Citation(f"{name} ({state})" if state else name, cell, reading))
+        names = sigla[reading]
+        if layer or layers or later:
+            times_cited = Counter(chain.from_iterable(sigla.values()))
+            states = [
+                layer or layers.get((reading, x)) or (later if times_cited[x] > 1 else "") for x in names
+            ]
+            names = [
+                f"{name} ({state})" if state else name for name, state in zip(names, states, strict=True)
+            ]
+        entry.citations.append(Citation(names, cell, reading))
         for mark in own(reading, *STARTS, *STOPS):
             entry.marks += [
                 (name, local_name(mark) in STARTS) for name in cited_fn(mark.get("wit", "")) or sigla[reading]

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import cache
 from statistics import median
 from urllib.parse import unquote
 
@@ -71,7 +72,7 @@ class WitnessList:
         self.groups: dict[str, list[str]] = {}
         self.dates: dict[str, tuple[int, int]] = {}
         self.notes: list[str] = []
-        self._by_id = by_id
+        self._by_id, self._siglum_fn = by_id, cache(self._siglum)
         self._aliases: dict[str, str] = {}
         self._nested_hands: set[str] = set()
         names = self._name(list(root.iter("{*}witness")))
@@ -120,12 +121,12 @@ class WitnessList:
 
     def cited(self, attribute: str) -> list[str]:
         """The sigla in a wit attribute, which may lack their # or hold spaces."""
-        keys = (unquote(target(token)) for token in self._citation.findall(tidy(attribute)))
-        return [self._aliases.get(key) or self._with_suffix(key) for key in keys]
+        return list(map(self._siglum_fn, self._citation.findall(tidy(attribute))))
 
-    def _with_suffix(self, key: str) -> str:
+    def _siglum(self, token: str) -> str:
+        key = unquote(target(token))
         base, space, suffix = key.partition(" (")
-        return self._aliases.get(base, base) + space + suffix
+        return self._aliases.get(key) or self._aliases.get(base, base) + space + suffix
 
     def settle(self, citations: Counter[str], correctors: Correctors) -> None:
         """Choose the witnesses, given how often each siglum is cited, in order of first citation."""

@@ -92,8 +92,14 @@ def _keyed(collation: Collation, key: dict[str, list[list[str]]]) -> Collation:
     rows = []
     for cells, (unit, _, *texts) in zip(rows_of(collation), key["unit"], strict=True):
         words = dict(zip(matrix.SYMBOLS, texts, strict=False))
+        spelled = {cell: _spelled(cell, words) for cell in set(cells) if cell is not None}
         written = dict(zip(collation.witnesses, cells, strict=True))
-        rows.append([_spelled(written.get(name), words, rare.get((int(unit), name))) for name in names])
+        rows.append(
+            [
+                spelled[x] if (x := written.get(name)) is not None else rare.get((int(unit), name))
+                for name in names
+            ]
+        )
     dates = {siglum: (int(years[0]), int(years[1])) for _, siglum, *years in key["witness"] if years}
     labels, shared = (
         [fields[1] for fields in key["unit"]],
@@ -112,7 +118,5 @@ def _keyed(collation: Collation, key: dict[str, list[list[str]]]) -> Collation:
     return with_rows(collation, [sigla.get(name, name) for name in names], rows)
 
 
-def _spelled(cell: Cell, words: dict[str, str], rare: Cell) -> Cell:
-    if cell is None:
-        return rare
+def _spelled(cell: str | tuple[str, ...], words: dict[str, str]) -> Cell:
     return tuple(words[symbol] for symbol in cell) or cell

@@ -62,17 +62,17 @@ class Collation:
             if len(row) != len(witnesses):
                 raise InputError(f"Unit {unit + 1} has {len(row)} cells for {len(witnesses)} witnesses.")
             index: dict[str, int] = {}
-            column = []
-            for witness, cell in enumerate(row):
+            state_of: dict[Cell, int] = {}
+            for cell in dict.fromkeys(row):
                 if isinstance(cell, str):
-                    column.append(index.setdefault(cell, len(index)))
+                    state_of[cell] = index.setdefault(cell, len(index))
                     continue
                 choices = tuple(sorted({index.setdefault(text, len(index)) for text in cell or ()}))
-                column.append(choices[0] if len(choices) == 1 else LACUNA)
+                state_of[cell] = choices[0] if len(choices) == 1 else LACUNA
                 if len(choices) > 1:
-                    ambiguous[witness, unit] = choices
+                    ambiguous |= {(witness, unit): choices for witness, own in enumerate(row) if own == cell}
             readings.append(tuple(index))
-            states.append(np.array(column, np.int16))
+            states.append(np.fromiter(map(state_of.__getitem__, row), np.int16, len(row)))
         matrix = np.array(states, np.int16).reshape(len(states), len(witnesses)).T
         return cls(tuple(witnesses), tuple(readings), matrix, ambiguous=ambiguous, **details)
 

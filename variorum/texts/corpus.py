@@ -193,7 +193,8 @@ class Corpus:
 
     def touched_by(self, *kinds: Kind) -> Bool[np.ndarray, " token"]:
         """Whether each token belongs to a modification of one of these kinds."""
-        return np.array([change.kind in kinds for change in self.modifications] + [False])[self.modification]
+        of_kind = np.array([change.kind in kinds for change in self.modifications] + [False])
+        return of_kind[self.modification] if of_kind.any() else np.zeros(self.num_tokens, bool)
 
     def passage(self, start: int, stop: int) -> str:
         """The text, with its punctuation, of a range of tokens within one document."""

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import jax
 import numpy as np
 
+from variorum.inference.parallel import in_threads
 from variorum.inference.reasons import variational
 from variorum.inference.reasons.variational import State
 from variorum.models.reasons.model import ReasonModel
@@ -151,18 +152,23 @@ def token_reasons(model: ReasonModel, text: Text, runs: list[Run], loadings: np.
     total = np.zeros((2, loadings.shape[-1], text.lengths.sum()), np.float32)
     size = min(len(text.words), CHUNK_TOKENS // text.words.shape[1])
     ends = np.cumsum(text.lengths)
-    for first in range(0, len(text.words), size):
+    # Sent to the device once, and not with every chunk.
+    counts = [jax.device_put(run.counts) if run.topic is None else None for run in runs]
+
+    def add_chunk(first: int) -> None:
         rows = np.arange(first, first + size)
         chunk = text.take(np.minimum(rows, len(text.words) - 1))
         chunk = replace(chunk, lengths=chunk.lengths * (rows < len(text.words)))
         start = ends[first] - text.lengths[first]
-        for run, loading in zip(runs, loadings, strict=True):
+        for run, own_counts, loading in zip(runs, counts, loadings, strict=True):
             if run.topic is None or run.passage is None:
-                found = np.array(variational.fold_in(model, chunk, run.counts, loading))[:, chunk.present]
+                found = np.array(variational.fold_in(model, chunk, own_counts, loading))[:, chunk.present]
             else:
-                kept = text.present[first : first + size]
+                kept = chunk.present[: len(text.words) - first]
                 found = np.array(
                     [(array[first : first + size] @ loading)[kept] for array in (run.topic, run.passage)]
                 )
             total[:, :, start : start + found.shape[1]] += found.swapaxes(1, 2) / len(runs)
+
+    in_threads(add_chunk, range(0, len(text.words), size))
     return total

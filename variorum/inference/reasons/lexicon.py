@@ -70,11 +70,16 @@ class Stream(NamedTuple):
 
     def nearness(self, is_keyword: np.ndarray, reason: int | None = None) -> np.ndarray:
         """From 0 to 1, how thickly keywords lie around each token; 1 in the reason's labelled spans."""
-        hits = is_keyword[self.words]
-        density = sum(range_sums(hits, *window(self.documents, radius)) - hits for radius in RADII) / len(
-            RADII
-        )
-        near = -np.expm1(-np.asarray(density))
+        hits = np.flatnonzero(is_keyword[self.words])
+        # Being near is mutual, so it is enough to mark where each keyword's own windows start and stop.
+        steps = np.zeros(len(self.words) + 1, np.int32)
+        for radius in RADII:
+            start, stop = window(self.documents, radius, hits)
+            np.add.at(steps, start, np.int32(1))
+            np.add.at(steps, stop, np.int32(-1))
+        counts = np.cumsum(steps[:-1], dtype=np.int32)
+        counts[hits] -= len(RADII)
+        near = -np.expm1(counts.astype(np.float32) / -len(RADII))
         return near if self.labels is None or reason is None else np.where(self.labels == reason, 1, near)
 
     def by_word(self, values: np.ndarray | None, num_words: int) -> np.ndarray:

@@ -185,7 +185,7 @@ def _features(corpus: Corpus, tokens: np.ndarray, odds: np.ndarray) -> np.ndarra
     features = np.empty((PRIOR_WEIGHTS.shape[1], len(tokens)), np.float32)
     features[0] = odds
     for row, radius in zip(features[1:], RADII, strict=False):
-        start, stop = window(document, radius)
+        start, stop = window(document, radius, np.arange(len(tokens)))
         row[:] = range_sums(odds, start, stop) / (stop - start + 0.3 * radius)
     paragraph_sizes = np.bincount(paragraph)
     features[-5] = (np.bincount(paragraph, odds) / (paragraph_sizes + 30))[paragraph]

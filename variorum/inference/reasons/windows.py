@@ -9,10 +9,8 @@ def range_sums(values: np.ndarray, start: np.ndarray, stop: np.ndarray) -> np.nd
     return (running[stop] - running[start]).astype(np.float32)
 
 
-def window(documents: np.ndarray, radius: int) -> tuple[np.ndarray, np.ndarray]:
-    """The range of tokens within `radius` of each, in the same document."""
-    sizes = np.bincount(documents).astype(np.int32)
-    ends, index = np.cumsum(sizes, dtype=np.int32), np.arange(len(documents), dtype=np.int32)
-    return np.maximum(index - radius, (ends - sizes)[documents]), np.minimum(
-        index + radius + 1, ends[documents]
-    )
+def window(documents: np.ndarray, radius: int, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The range of tokens within `radius` of each of `tokens`, in the same document."""
+    bounds = np.searchsorted(documents, np.arange(documents.max(initial=0) + 2, dtype=documents.dtype))
+    own = documents[tokens]
+    return np.maximum(tokens - radius, bounds[own]), np.minimum(tokens + radius + 1, bounds[own + 1])
