@@ -1,13 +1,15 @@
-"""How the default command's time grows with witnesses and with variant units: a table and a plot.
+"""How a command's time grows with witnesses and with variant units: a table and a plot.
 
-Every unit of these simulated traditions varies. The last row is 500 witnesses by 5,000 units.
-Times include compiling, from an empty cache.
+Every unit of these simulated traditions varies. Times include compiling, from an empty cache.
+Where the default falls back on Semstem, that one run stands for both.
 """
 
 import json
 import os
+import sys
 import tempfile
 from argparse import ArgumentParser
+from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -20,47 +22,71 @@ from variorum.evaluation import infer, markdown, sign_similarity
 WITNESSES, UNITS = (125, 250, 500), (625, 1250, 2500, 5000)
 
 
-def measure(num_witnesses: int, num_units: int, method: str, folder: Path) -> dict[str, object]:
+def simulated(num_witnesses: int, num_units: int) -> tuple[variorum.Collation, variorum.Stemma]:
     # Five changes to a word in the whole tradition leave few words that never vary.
     settings = {"num_witnesses": num_witnesses, "alpha": 4 / num_witnesses, "lost": 0.2, "hot_spots": 0.5}
     tradition = variorum.simulate_tradition(num_words=num_units * 5 // 4, **settings)
     whole = tradition.collation
     rows = [whole.row(unit) for unit, readings in enumerate(whole.readings) if len(readings) > 1]
     assert len(rows) >= num_units
-    collation = variorum.Collation.from_rows(whole.witnesses, rows[:num_units])
+    return variorum.Collation.from_rows(whole.witnesses, rows[:num_units]), tradition.stemma
+
+
+def measure(num_witnesses: int, num_units: int, folder: Path) -> Iterator[dict[str, object]]:
+    collation, truth = simulated(num_witnesses, num_units)
     variorum.write_collation(collation, folder / "table.csv")
-    os.environ["JAX_COMPILATION_CACHE_DIR"] = str(folder / "compiled")
-    cost = of_variorum("stemma", folder / "table.csv", "--method", method, "--out", folder / "out")
-    stemmata = variorum.read_stemma(folder / "out" / "stemma.dot"), infer(collation, 0, method="nj")
-    ours, joined = (round(sign_similarity(tradition.stemma, stemma), 1) for stemma in stemmata)
-    used = json.loads((folder / "out" / "run.json").read_text())["settings"]["method"]
-    size = {"witnesses": num_witnesses, "units": num_units, "method used": used}
-    return size | {"s": round(cost.seconds), "GB": round(cost.gigabytes, 1), "score": ours, "nj's": joined}
+    joined = round(sign_similarity(truth, infer(collation, 0, method="nj")), 1)
+    for options in ((), ("--method", "semstem")):
+        os.environ["JAX_COMPILATION_CACHE_DIR"] = tempfile.mkdtemp(dir=folder)
+        cost = of_variorum("stemma", folder / "table.csv", "--out", folder / "out", *options)
+        score = sign_similarity(truth, variorum.read_stemma(folder / "out" / "stemma.dot"))
+        used = json.loads((folder / "out" / "run.json").read_text())["settings"]["method"]
+        row = {
+            "witnesses": num_witnesses,
+            "units": num_units,
+            "method": used,
+            "default": "no" if options else "yes",
+        }
+        row |= {
+            "s": round(cost.seconds),
+            "GB": round(cost.gigabytes, 1),
+            "score": round(score, 1),
+            "nj's": joined,
+        }
+        print(*row.values(), file=sys.stderr)
+        yield row
+        if used == "semstem":
+            return
 
 
-def main() -> None:
-    parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--plot", type=Path, default=Path("growth.svg"))
-    parser.add_argument("--method", default="posterior")
-    arguments = parser.parse_args()
-    rows = []
-    for size in [*((x, UNITS[-1]) for x in WITNESSES[:-1]), *((WITNESSES[-1], x) for x in UNITS)]:
-        with tempfile.TemporaryDirectory() as folder:
-            rows.append(measure(*size, arguments.method, Path(folder)))
-    table = pd.DataFrame(rows)
+def plot(table: pd.DataFrame, path: Path) -> None:
     figure = Figure(figsize=(8, 3.2), layout="constrained")
     panels = ("witnesses", "units", 2, "quadratic"), ("units", "witnesses", 1, "linear")
     for axes, (varied, fixed, power, label) in zip(figure.subplots(1, 2), panels, strict=True):
         line = table[table[fixed] == table[fixed].max()]
-        sizes, seconds = line[varied].to_numpy(), line["s"].to_numpy()
-        axes.loglog(sizes, seconds, "o-", label="measured")
+        default, semstem = line[line["default"] == "yes"], line[line["method"] == "semstem"]
+        sizes, seconds = semstem[varied].to_numpy(), semstem["s"].to_numpy()
+        axes.loglog(sizes, seconds, "o-", label="Semstem")
+        axes.loglog(default[varied], default["s"], "x--", label="the default")
         axes.loglog(sizes, seconds[0] * (sizes / sizes[0]) ** power, ":", color="grey", label=label)
-        axes.set_xticks(sizes, map(str, sizes))
-        axes.set_xticks([], minor=True)
+        for axis, ticks in ((axes.xaxis, sizes), (axes.yaxis, (10, 30, 100, 300))):
+            axis.set_ticks(ticks, map(str, ticks))
+            axis.set_ticks([], minor=True)
         axes.set(xlabel=varied, ylabel="seconds", title=f"{table[fixed].max():,} {fixed}")
         axes.legend()
-    figure.savefig(arguments.plot)
-    print(markdown(table))
+    figure.savefig(path)
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--plot", type=Path, default=Path("growth.png"))
+    arguments = parser.parse_args()
+    rows = []
+    for size in [*((x, UNITS[-1]) for x in WITNESSES[:-1]), *((WITNESSES[-1], x) for x in UNITS)]:
+        with tempfile.TemporaryDirectory() as folder:
+            rows += measure(*size, Path(folder))
+    plot(pd.DataFrame(rows), arguments.plot)
+    print(markdown(pd.DataFrame(rows)))
 
 
 if __name__ == "__main__":

@@ -91,9 +91,11 @@ def fit_parameters(
     problem, patterns, names = _prepare(collation, stemma, model, coding)
     tree = problem.tree
     if priors(model) or len(problem.copies):
-        model, tree = jax.device_get(_at_mode(problem))
+        # Rates for the padding change nothing, and let stemmata of any size share compiled code.
+        nodes = jnp.arange(len(tree.rates) if len(problem.copies) else 0)
+        model, tree = jax.device_get(_at_mode(problem._replace(copies=nodes)))
     parents = tree.on_host()
-    estimate = Estimate(parents, np.asarray(tree.rates)[: len(parents)], model)
+    estimate = Estimate(parents, np.where(parents < 0, 1, np.asarray(tree.rates)[: len(parents)]), model)
     fit = assemble(patterns.sites, "given", estimate, Constraints(use_dates=False), (), {"coding": coding})
     roots = fit.root_probabilities
     if roots is None and stemma.rooted:
