@@ -8,11 +8,13 @@ from rapidfuzz.distance import Levenshtein
 import variorum
 from variorum.evaluation import sign_similarity
 from variorum.inference import Sampling, Search, chain, default_model, semstem
+from variorum.inference.assembly import Estimate
 from variorum.inference.consensus import path_lengths
-from variorum.inference.contamination import Mosaic, searched_sites
+from variorum.inference.contamination import Mosaic, find_mosaics, searched_sites
 from variorum.inference.mixtures import without_borrowings
 from variorum.models import Uniform
 from variorum.models.patterns import build_patterns
+from variorum.models.trees import parents_of
 
 BRIEF = Sampling(effort=0.1)
 
@@ -134,3 +136,21 @@ def test_hiding_borrowed_text_leaves_every_reading_with_a_witness(tradition):
     assert (purer.states[:, 0] < 0).mean() > 0.9
     for text, states in zip(purer.texts, purer.states, strict=True):
         assert set(states) - {-1} == set(range(len(text.readings)))
+
+
+def test_a_second_source_is_found_among_more_nodes_than_are_tried():
+    large = variorum.simulate_tradition(num_witnesses=60, num_words=600, alpha=0.02, lost=0, seed=1)
+    parents, model = parents_of(large.stemma, large.collation.witnesses)[0], Uniform(0.02, pool=5.0)
+    first, second = divmod(path_lengths(parents, 60).argmax(), 60)
+    sites = variorum.code(with_mosaic(large.collation, first, second))
+    estimate = Estimate(np.append(parents, first), np.ones(61), model)
+    best, *others = find_mosaics(build_patterns(sites, model, chain.capacity(61)), estimate, 0.7)
+    assert (best.witness, best.first, best.second, best.flagged) == (60, first, second, True)
+    assert not any(mosaic.flagged for mosaic in others)
+
+
+def test_a_short_bootstrap_starts_no_process_and_gives_the_same_draws(tradition, monkeypatch):
+    apart = variorum.infer_stemma(tradition.collation, "nj", bootstrap=5, jobs=2)
+    monkeypatch.delattr("variorum.inference.parallel._on_processes")
+    here = variorum.infer_stemma(tradition.collation, "nj", bootstrap=5)
+    np.testing.assert_array_equal(here.draws, apart.draws)

@@ -85,6 +85,9 @@ def sampled_posterior(size, model, vectorised):
     sites = code(Collation.from_rows("ABCDE"[:size], rows), "verbatim")
     patterns = build_patterns(sites, model, chain.capacity(size))
     problem = chain.prepare(patterns, model, None, odds=ODDS, power=POWER)
+    # Two blocks, as where some sites have many more readings than the rest.
+    (block,) = problem.blocks
+    problem = problem._replace(blocks=(block.lanes(0, 3), block.lanes(3, 8)))
     starts = [chain.init(problem, np.array([-1] + [0] * (size - 1)), size)] * 4
     settings = driver.Sampling(effort=0.2, vectorised=vectorised)
     counts = Counter()

@@ -7,7 +7,8 @@ from copy_models import Shortening
 import variorum
 from variorum.inference import semstem
 from variorum.models import RateClasses, Uniform
-from variorum.models.messages import build_kernel, pass_down, pass_up
+from variorum.models.likelihood import total_log_likelihood
+from variorum.models.messages import build_kernel, draw_states, pass_down, pass_up
 from variorum.models.patterns import build_patterns
 from variorum.models.trees import stemma_of, tree_from_parents
 
@@ -92,3 +93,25 @@ def test_a_thousand_nodes_do_not_underflow(shape):
     )
     assert value == pytest.approx(3 * np.log(0.5) + changes * np.log(0.01) + kept * np.log(0.99), rel=1e-4)
     assert slope.alpha == pytest.approx(changes / 0.01 - kept / 0.99, rel=1e-3)
+
+
+def test_draws_of_like_patterns_are_uncorrelated():
+    model, size = Uniform(0.2), 256
+    sites = variorum.code(variorum.Collation.from_rows("AB", [["a", "b"]] * size), "verbatim")
+    (block,) = build_patterns(sites, model, CAPACITY, shapes=lambda needs: [(2, size)], merge=False).blocks
+    kernel, tree = build_kernel(model, block), tree_from_parents(np.array([2, 2, -1]), CAPACITY)
+    upward = pass_up(kernel, block.evidence, tree)
+    keys = jax.random.split(jax.random.key(0), 4000)
+    draws = np.asarray(jax.vmap(lambda key: draw_states(key, kernel, upward, tree)[2, 0, 0])(keys))
+    assert draws.mean() == pytest.approx(0.5, abs=0.01)
+    assert np.abs(np.corrcoef(draws.T) - np.eye(size)).max() < 0.09
+
+
+def test_a_long_block_taken_in_parts_gives_the_same_likelihood_and_gradient():
+    model, parents = MODELS["one row"], TREES["random 0"]
+    sites = variorum.code(brute_force.random_collation(np.random.default_rng(0), 4, 300), "verbatim")
+    tree, results = tree_from_parents(parents, CAPACITY), []
+    for shape in ((4, 320), (4, 576)):
+        blocks = build_patterns(sites, model, CAPACITY, shapes=lambda _, x=shape: [x], merge=False).blocks
+        results.append(jax.tree.leaves(jax.value_and_grad(total_log_likelihood)(model, blocks, tree)))
+    np.testing.assert_allclose(*results, rtol=1e-3)

@@ -68,7 +68,8 @@ def model_checks(
     seed: int,
 ) -> Groups:
     """The groups for draws given chain after chain. The data are each unit's number of `readings`."""
-    sites, capacity = patterns.sites, len(patterns.blocks[0].evidence)
+    patterns = patterns.trimmed(max(map(len, trees)))
+    sites, capacity = patterns.sites, patterns.capacity
     index = np.arange(len(trees)).reshape(num_chains, -1)
     known = sites.states.T != LACUNA
     cells = capacity * len(sites) / _MOST_SIMULATED

@@ -19,7 +19,9 @@ from variorum.inference.consensus import ancestry
 from variorum.inference.parallel import in_threads
 from variorum.models.constraints import Limits
 from variorum.models.copying import CopyModel
-from variorum.models.messages import TINY, build_kernel, pass_down, pass_up
+from variorum.models.likelihood import map_over_lanes
+from variorum.models.loops import at, stored
+from variorum.models.messages import TINY, build_kernel, pass_down, pass_up, total
 from variorum.models.patterns import Block, Patterns, round_up
 from variorum.models.trees import NO_PARENT, Tree, tree_from_parents
 
@@ -29,6 +31,9 @@ _RATES = np.array([0.25, 0.7, 2.0])
 # How the second exemplar is used: its share of the text, and how often the copyist may change over
 # in the whole text. Infinity makes the sites independent, for scattered readings.
 _HABITS = np.array([(0.4, 2), (0.3, 10), (0.3, np.inf)])
+# How many nodes are tried as a second source. In ranking them, a site at which the first does better
+# costs no more than it would in a scattered mixture.
+_SHORTLIST, _LEAST_GAIN = 32, np.log(0.7 / 0.3)
 
 
 class Mosaic(NamedTuple):
@@ -56,19 +61,19 @@ def searched_sites(patterns: Patterns) -> Int[np.ndarray, " site"]:
 
 def _as_copy_of_each(
     model: CopyModel, blocks: tuple[Block, ...], tree: Tree, witness: Array, removed: Bool[Array, " node"]
-) -> tuple[Float[Array, "slot rate node"], Float[Array, "rate node"]]:
-    """The log likelihood of the witness as a copy of each node, by pattern and summed over constant sites."""
-    parts, constant = [], jnp.zeros(())
-    for block in blocks:
-        kernel = build_kernel(model, block)
-        evidence = jnp.where(removed[:, None, None], block.seen | block.unseen, block.evidence)
+) -> Float[Array, "slot rate node"]:
+    """The log likelihood of one site of the witness as a copy of each node."""
+
+    def of_part(part: Block) -> Array:
+        kernel = build_kernel(model, part._replace(counts=jnp.ones_like(part.counts)))
+        evidence = jnp.where(removed[:, None, None], part.seen | part.unseen, part.evidence)
         marginals = pass_down(kernel, pass_up(kernel, evidence, tree), tree)
-        text = block.evidence[witness].astype(float)[None]
-        messages = jax.vmap(kernel.send_up, (None, 0))(text, jnp.asarray(_RATES))
-        scores = jnp.log((messages[:, None] * marginals).sum(axis=(2, 3)) + TINY)
-        constant += (scores * kernel.weight * (block.seen.sum(axis=0) == 1)).sum(axis=-1)
-        parts.append((scores * kernel.weight / jnp.maximum(block.counts, TINY)).transpose(2, 0, 1))
-    return jnp.concatenate(parts), constant
+        text = at(part.evidence, witness).astype(float)[None]
+        messages = stored(jax.vmap(kernel.send_up, (None, 0))(text, jnp.asarray(_RATES)))
+        chances = total(messages[:, None] * marginals)
+        return stored(jnp.log(chances + TINY) * kernel.weight).transpose(2, 0, 1)
+
+    return jnp.concatenate([map_over_lanes(of_part, block) for block in blocks])
 
 
 def _filter(log_ratios: Array, share: Array, change: Array) -> tuple[Array, Array]:
@@ -77,8 +82,8 @@ def _filter(log_ratios: Array, share: Array, change: Array) -> tuple[Array, Arra
     def advance(carry: tuple[Array, Array], log_ratio: Array) -> tuple[tuple[Array, Array], Array]:
         prior, log_total = carry
         joint = prior * jnp.exp(log_ratio)
-        total = joint + 1 - prior
-        return ((1 - change) * joint / total + change * share, log_total + jnp.log(total)), prior
+        either = joint + 1 - prior
+        return ((1 - change) * joint / either + change * share, log_total + jnp.log(either)), prior
 
     zeros = jnp.zeros(jnp.broadcast_shapes(log_ratios.shape[1:], share.shape))
     (_, log_total), priors = lax.scan(advance, (zeros + share, zeros), log_ratios)
@@ -95,39 +100,49 @@ def _best_mosaic(
     removed: Bool[Array, " node"],
     mixed: Bool[Array, " node"],
 ) -> tuple[Array, ...]:
-    by_pattern, constant = _as_copy_of_each(model, blocks, tree, witness, removed | mixed)
-    scores = jnp.where(slots[:, None, None] >= 0, by_pattern[slots], 0)
+    by_pattern = _as_copy_of_each(model, blocks, tree, witness, removed | mixed)
+    counts = jnp.concatenate([block.counts for block in blocks])
+    varies = jnp.concatenate([block.seen.sum(axis=0) > 1 for block in blocks])
+    constant, variable = jnp.tensordot(
+        counts * jnp.stack([~varies, varies]), by_pattern, 1, precision="highest"
+    )
     nodes = jnp.arange(len(removed))
     usable = (nodes < tree.num_nodes) & ~removed
     # Where its copies stay in the tree, the place that the witness leaves is a fair single source.
     keeps_place = (nodes == witness) & ((tree.parents == witness) & usable).any()
-    alone = jnp.where(usable | keeps_place, scores.sum(axis=0) + constant, -jnp.inf)
+    alone = jnp.where(usable | keeps_place, variable + constant, -jnp.inf)
     shares = jnp.asarray(_HABITS[:, 0])[:, None, None]
     changes = jnp.minimum(1, 2 * _HABITS[:, 1] / (slots >= 0).sum())[:, None, None]
 
+    def log_ratios(others: Array, kept: Array) -> Float[Array, "site rate other"]:
+        ratios = (by_pattern[:, :, others] - by_pattern[:, :, kept, None]).clip(-30, 30)
+        return jnp.where(slots[:, None, None] >= 0, ratios[slots], 0)
+
     def find_partner(_: Array, carry: tuple[Array, ...]) -> tuple[Array, ...]:
-        """Keep the source found last, and choose the other anew."""
+        """Keep the source found last, and choose the other among those that explain most that it does not."""
         kept = carry[1]
-        ratios = (scores - scores[:, :, kept, None]).clip(-30, 30)
+        offered = usable & (nodes != kept)
+        gains = jnp.maximum(by_pattern[:, 1] - by_pattern[:, 1, kept, None], _LEAST_GAIN)
+        others = jnp.sort(lax.top_k(jnp.where(offered, counts * varies @ gains, -jnp.inf), _SHORTLIST)[1])
         totals = (
-            _filter(ratios, shares, changes)[0]
+            _filter(log_ratios(others, kept), shares, changes)[0]
             + alone[:, kept, None]
-            + shares * (constant - constant[:, kept, None])
+            + shares * (constant[:, others] - constant[:, kept, None])
         )
-        totals = jnp.where(usable & (nodes != kept), totals, -jnp.inf)
-        habit, rate, partner = jnp.unravel_index(totals.argmax(), totals.shape)
-        return kept, partner, habit, rate, totals.max()
+        totals = jnp.where(offered[others], totals, -jnp.inf)
+        habit, rate, place = jnp.unravel_index(totals.argmax(), totals.shape)
+        return kept, others[place], habit, rate, totals.max()
 
     start = jnp.where(usable, alone.max(axis=0), -jnp.inf).argmax()
-    one, other, habit, rate, total = lax.fori_loop(0, 2, find_partner, (start, start, start, start, 0.0))
-    ratios = (scores[:, rate, other] - scores[:, rate, one]).clip(-30, 30)
+    one, other, habit, rate, best = lax.fori_loop(0, 2, find_partner, (start, start, start, start, 0.0))
+    ratios = log_ratios(other[None], one)[:, rate, 0]
     share, change = shares[habit, 0, 0], changes[habit, 0, 0]
     before, after = _filter(jnp.stack([ratios, ratios[::-1]], axis=1), share, change)[1].T
     logit = jax.scipy.special.logit
     follows = jax.nn.sigmoid(logit(before) + logit(after[::-1]) - logit(share) + ratios)
     # The constant sites were dealt out by the habit's share, and go with the share that was found.
-    total += (follows.mean(where=slots >= 0) - share) * (constant[rate, other] - constant[rate, one])
-    return total - alone.max(), one, other, follows, habit
+    best += (follows.mean(where=slots >= 0) - share) * (constant[rate, other] - constant[rate, one])
+    return best - alone.max(), one, other, follows, habit
 
 
 def find_mosaics(
@@ -139,7 +154,8 @@ def find_mosaics(
     """
     parents, rates, model = estimate.parents, estimate.rates, estimate.model
     threshold = np.log(_PRIOR_ODDS * len(parents) * len(_RATES) * len(_HABITS)) / power
-    capacity = len(patterns.blocks[0].evidence)
+    patterns = patterns.trimmed(len(parents))
+    capacity = patterns.capacity
     tree, sites = tree_from_parents(parents, capacity, rates), searched_sites(patterns)
     slots = np.full(round_up(len(sites), 128), -1, np.int32)
     slots[: len(sites)] = patterns.slot[sites]

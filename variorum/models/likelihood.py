@@ -1,5 +1,6 @@
 """The probability of a collation given a stemma and a copy model."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -13,7 +14,7 @@ from variorum.errors import InputError
 from variorum.models.copying import CopyModel
 from variorum.models.messages import TINY, Kernel, build_kernel, pass_down, pass_up
 from variorum.models.parameters import priors
-from variorum.models.patterns import Block, Patterns, build_patterns, node_capacity
+from variorum.models.patterns import MAX_LANES, Block, Patterns, build_patterns, node_capacity
 from variorum.models.trees import Tree, parents_of, tree_from_parents
 from variorum.texts.coding import Coding, code
 from variorum.texts.collation import Collation
@@ -43,6 +44,7 @@ def _from_marginals(primals: tuple[Kernel, Array, Tree], tangents: tuple[Kernel,
 
 def sum_over_lanes[T](function: Callable[[Block, Array], T], block: Block, lanes: int, zero: T) -> T:
     """Add up `function(part, index)` over the used patterns, a few at a time, to stay in the cache."""
+    lanes = math.gcd(lanes, len(block.counts))
 
     def add(index: Array, total: T) -> T:
         return jax.tree.map(jnp.add, total, function(block.lanes(index * lanes, lanes), index))
@@ -50,15 +52,26 @@ def sum_over_lanes[T](function: Callable[[Block, Array], T], block: Block, lanes
     return lax.fori_loop(0, -(-block.num_used // lanes), add, zero)
 
 
+def map_over_lanes(function: Callable[[Block], Float[Array, "pattern ..."]], block: Block) -> Array:
+    """`function(block)`, but a long block is taken in parts, to stay in the cache."""
+    size = len(block.counts)
+    if size <= MAX_LANES:
+        return function(block)
+    lanes = math.gcd(size, MAX_LANES // 4)
+    parts = lax.map(lambda start: function(block.lanes(start, lanes)), jnp.arange(0, size, lanes))
+    return parts.reshape(size, *parts.shape[2:])
+
+
 @jax.jit
 def pointwise_log_likelihood(model: CopyModel, blocks: tuple[Block, ...], tree: Tree) -> tuple[Array, Array]:
     """The weighted log likelihood of one site of each pattern, and the total over all sites."""
-    parts, total = [], jnp.zeros(())
-    for block in blocks:
-        kernel = build_kernel(model, block._replace(counts=jnp.ones_like(block.counts)))
-        parts.append(kernel.weight * pattern_log_likelihood(kernel, block.evidence, tree))
-        total += block.counts @ parts[-1]
-    return jnp.concatenate(parts), total
+
+    def of_part(part: Block) -> Array:
+        kernel = build_kernel(model, part._replace(counts=jnp.ones_like(part.counts)))
+        return kernel.weight * pattern_log_likelihood(kernel, part.evidence, tree)
+
+    by_pattern = jnp.concatenate([map_over_lanes(of_part, block) for block in blocks])
+    return by_pattern, jnp.concatenate([block.counts for block in blocks]) @ by_pattern
 
 
 def total_log_likelihood(model: CopyModel, blocks: tuple[Block, ...], tree: Tree) -> Float[Array, ""]:

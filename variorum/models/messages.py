@@ -3,6 +3,7 @@
 Arrays end in (rate class, state, pattern). A site's class is summed out with its states.
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 import jax
@@ -77,6 +78,11 @@ def build_kernel(model: CopyModel, block: Block) -> Kernel:
     chance, target, root, weight, log_choices, num_unseen = over_classes(sites, block.exposure)
     root = root * class_weights[:, None, None]
     return Kernel(model, chance, target, root, block.counts * weight[0], log_choices[0], num_unseen[0])
+
+
+def total(message: Message) -> Float[Array, "*node pattern"]:
+    """The sum over classes and states. One reduction over both axes would not be vectorised."""
+    return reduce(jnp.add, jnp.unstack(stored(message.sum(axis=-2)), axis=-2))
 
 
 class Upward(NamedTuple):

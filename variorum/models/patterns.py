@@ -1,7 +1,7 @@
 """Sites as arrays: merged where they are alike, grouped by width, and padded to a few shapes."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import jax
@@ -14,6 +14,8 @@ from variorum.texts.sites import Sites
 
 MAX_LANES = 512
 """The most patterns that a loop takes at a time."""
+
+_LEAST_CAPACITY = 48
 
 type Shapes = Callable[[np.ndarray], list[tuple[int, int]]]
 """From the number of states that each pattern needs to the width and length of each block."""
@@ -58,6 +60,18 @@ class Patterns:
     sites: Sites
     blocks: tuple[Block, ...]
     slot: Int[np.ndarray, " site"]
+
+    @property
+    def capacity(self) -> int:
+        return len(self.blocks[0].evidence)
+
+    def trimmed(self, num_nodes: int) -> "Patterns":
+        """With little more room than this many nodes need; a stemma has fewer than the sampler's trees."""
+        capacity = max(_LEAST_CAPACITY, round_up(num_nodes, 32, steps=4))
+        if capacity >= self.capacity:
+            return self
+        blocks = tuple(x._replace(evidence=np.asarray(x.evidence)[:capacity]) for x in self.blocks)
+        return replace(self, blocks=jax.device_put(blocks))
 
     def by_unit(self, values: Float[np.ndarray, "*draw slot"]) -> Float[np.ndarray, "*draw unit"]:
         """Add up a value per pattern over the sites of each unit."""
@@ -108,7 +122,7 @@ def tight_shapes(needs: np.ndarray) -> list[tuple[int, int]]:
 
 def node_capacity(num_nodes: int) -> int:
     """Room for this many nodes and one more. All small trees share one size."""
-    return round_up(num_nodes + 1, 8) if num_nodes >= 48 else 48
+    return round_up(num_nodes + 1, 8) if num_nodes >= _LEAST_CAPACITY else _LEAST_CAPACITY
 
 
 def build_patterns(

@@ -57,7 +57,8 @@ class Collation:
     @classmethod
     def from_rows(cls, witnesses: Sequence[str], rows: Iterable[Sequence[Cell]], **details: Any) -> Self:
         """Build a collation from one row of cells per unit; `details` are the other attributes."""
-        readings, states, ambiguous = [], [], {}
+        readings, states = [], []
+        ambiguous: dict[tuple[int, int], tuple[int, ...]] = {}
         for unit, row in enumerate(rows):
             if len(row) != len(witnesses):
                 raise InputError(f"Unit {unit + 1} has {len(row)} cells for {len(witnesses)} witnesses.")

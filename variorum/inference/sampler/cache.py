@@ -1,7 +1,6 @@
 """Upward messages on a bifurcating tree, kept from move to move so that only a path is recomputed."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
 from typing import NamedTuple
 
 import jax
@@ -10,8 +9,8 @@ from jax import lax
 from jaxtyping import Array, Bool
 
 from variorum.models.constraints import Limits
-from variorum.models.loops import after, at, put, stored
-from variorum.models.messages import TINY, Kernel, Message
+from variorum.models.loops import after, at, put
+from variorum.models.messages import TINY, Kernel, Message, total
 from variorum.models.patterns import Block
 from variorum.models.tree_prior import BinaryTree
 from variorum.models.trees import NO_PARENT
@@ -41,11 +40,6 @@ class Cache(NamedTuple):
 
     below: tuple[Message, ...]
     held: Bool[Array, " node"]
-
-
-def total(message: Message) -> Array:
-    """The sum over classes and states. One reduction over both axes would not be vectorised."""
-    return reduce(jnp.add, stored(message.sum(axis=-2)))
 
 
 def message_up(kernel: Kernel, below: Message, tree: BinaryTree, node: Array) -> Message:

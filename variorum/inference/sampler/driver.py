@@ -22,7 +22,7 @@ from variorum.models.parameters import constrain, starting_point
 # Budgets are in cells of messages computed, not in seconds, so that one seed gives one result.
 # A core of today does 1,000 to 1,700 million a second.
 _BUDGET = 30e9
-_TOO_LARGE = 5 * _BUDGET
+_TOO_LARGE = 4 * _BUDGET
 _FEWEST_STEPS, _MOST_STEPS, _MOST_WARM_UP = 45, 2000, 60
 _MOST_DRAWS, _FEWEST_DRAWS, _DRAWS_PER_CHECK = 200, 100, 25
 _OPENING_STEPS, _ADAPTATION = 30, (0.3, 0.2, 0.15, 0.1, 0.07, 0.05)

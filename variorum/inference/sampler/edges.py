@@ -14,11 +14,10 @@ from variorum.inference.sampler.cache import (
     holds_parent,
     message_up,
     refresh,
-    total,
     weighted_sum,
 )
 from variorum.models.loops import after, at, put, stored
-from variorum.models.messages import TINY, Message
+from variorum.models.messages import TINY, Message, total
 from variorum.models.tree_prior import BinaryTree
 
 _NUM_CANDIDATES = 4

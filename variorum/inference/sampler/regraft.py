@@ -15,10 +15,9 @@ from variorum.inference.sampler.cache import (
     message_up,
     refresh_path,
     sum_of_logs,
-    total,
 )
 from variorum.models.loops import after, at, put, stored
-from variorum.models.messages import Message
+from variorum.models.messages import Message, total
 from variorum.models.tree_prior import BinaryTree
 
 # The places on an edge: at its upper node, at a new lost node within it, at its lower node.
