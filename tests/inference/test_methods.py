@@ -30,10 +30,10 @@ def posterior(tradition):
 
 
 def with_mosaic(collation, first, second):
-    """Adds X, which follows one witness for two thirds of the text and another for the rest."""
+    """Adds "mixed", which follows one witness for two thirds of the text and another for the rest."""
     rows = [collation.row(unit) for unit in range(collation.num_units)]
     cells = [[*row, row[first if 3 * unit < 2 * len(rows) else second]] for unit, row in enumerate(rows)]
-    return variorum.Collation.from_rows([*collation.witnesses, "X"], cells)
+    return variorum.Collation.from_rows([*collation.witnesses, "mixed"], cells)
 
 
 def test_methods_with_lost_nodes_and_ancestors_beat_the_others(tradition, posterior):
@@ -64,10 +64,10 @@ def test_a_change_of_exemplar_is_found_with_its_source_and_stretch(tradition, po
     fit = variorum.infer_stemma(with_mosaic(tradition.collation, first, second), sampling=BRIEF)
     (case,) = [case for case in fit.contamination if case.flagged]
     sigla = tradition.collation.witnesses
-    assert (case.witness, case.exemplar, case.second_exemplar) == ("X", sigla[first], sigla[second])
+    assert (case.witness, case.exemplar, case.second_exemplar) == ("mixed", sigla[first], sigla[second])
     ((start, stop),) = case.stretches
     assert (start, stop) == pytest.approx((400, 600), abs=25)
-    assert [fit.stemma.names[node] for node in fit.stemma.contamination[0]] == [sigla[second], "X"]
+    assert [fit.stemma.names[node] for node in fit.stemma.contamination[0]] == [sigla[second], "mixed"]
 
 
 def test_lost_texts_are_reconstructed(tradition, posterior):
