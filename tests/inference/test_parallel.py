@@ -1,9 +1,10 @@
 import os
 
+import jax
 import pytest
 
 from variorum.errors import InputError
-from variorum.inference.parallel import parallel_map
+from variorum.inference.parallel import in_threads, parallel_map
 
 
 def test_processes_keep_the_order_and_pass_errors_on():
@@ -22,3 +23,9 @@ def test_one_job_stays_in_this_process():
 def test_zero_jobs_are_refused():
     with pytest.raises(InputError, match="at least 1"):
         parallel_map(len, "ab", jobs=0)
+
+
+def test_threads_keep_the_order_and_the_callers_precision():
+    with jax.enable_x64():
+        results = in_threads(lambda number: jax.numpy.asarray(number / 3), range(5))
+    assert [x.item() for x in results] == [number / 3 for number in range(5)]

@@ -131,7 +131,7 @@ def _best_mosaic(
         )
         totals = jnp.where(offered[others], totals, -jnp.inf)
         habit, rate, place = jnp.unravel_index(totals.argmax(), totals.shape)
-        return kept, others[place], habit, rate, totals.max()
+        return kept, nodes[others[place]], habit, rate, totals.max()
 
     start = jnp.where(usable, alone.max(axis=0), -jnp.inf).argmax()
     one, other, habit, rate, best = lax.fori_loop(0, 2, find_partner, (start, start, start, start, 0.0))

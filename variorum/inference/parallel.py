@@ -12,12 +12,23 @@ from variorum.errors import InputError
 
 
 def in_threads[Item, Result](
-    function: Callable[[Item], Result], items: Iterable[Item], progress: str | bool = False
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    progress: str | bool = False,
+    most: int | None = None,
 ) -> list[Result]:
     """For calls that spend their time in compiled code, which threads share. `progress` labels a bar."""
-    work = list(items)
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        results = pool.map(function, work)
+    import jax
+
+    work, settings = list(items), jax.config.values
+
+    def as_in_caller(item: Item) -> Result:
+        # A `with` block that sets one of these holds for its own thread only.
+        with jax.enable_x64(settings["jax_enable_x64"]), jax.default_device(settings["jax_default_device"]):
+            return function(item)
+
+    with ThreadPoolExecutor(most or os.cpu_count()) as pool:
+        results = pool.map(as_in_caller, work)
         return list(tqdm(results, str(progress), len(work), leave=False) if progress else results)
 
 

@@ -14,6 +14,7 @@ from jax import lax
 from jaxtyping import Array, Float, Int
 
 from variorum.models.constraints import Limits
+from variorum.models.loops import at
 from variorum.models.trees import NO_PARENT, top_down
 
 
@@ -40,11 +41,11 @@ class BinaryTree(NamedTuple):
         return jnp.arange(len(self.parents)) < self.origin
 
     def sibling(self, node: Array) -> Array:
-        return self.children[self.parents[node]].sum() - node
+        return at(self.children, at(self.parents, node)).sum(dtype=self.children.dtype) - node
 
     def tops(self) -> Int[Array, " node"]:
         """The highest node that each is contracted into, short of the origin."""
-        nodes = jnp.arange(len(self.parents))
+        nodes = jnp.arange(len(self.parents), dtype=self.parents.dtype)
         above = jnp.where((self.rates == 0) & (self.parents != self.origin), self.parents, nodes)
 
         def double(pair: tuple[Array, Array]) -> tuple[Array, Array]:

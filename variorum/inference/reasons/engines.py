@@ -1,7 +1,6 @@
 """Running an engine, and what every engine hands back."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
@@ -113,9 +112,8 @@ def _restarts(
         start = variational.init(model, text, rng)
         return jax.device_get(variational.run_full_batch(model, text, start, steps, TOLERANCE))
 
-    # One fit's scans keep little more than one core busy.
-    with ThreadPoolExecutor(2) as pool:
-        fits = sorted(pool.map(fit, generators), key=lambda fit: -fit[2])
+    # Two at once fill two cores, and more would multiply the memory.
+    fits = sorted(in_threads(fit, generators, most=2), key=lambda fit: -fit[2])
     return [Run(state.counts, state.own, passage) for state, passage, _ in fits], fits[0][0]._replace(
         own=None
     )
@@ -170,5 +168,5 @@ def token_reasons(model: ReasonModel, text: Text, runs: list[Run], loadings: np.
                 )
             total[:, :, start : start + found.shape[1]] += found.swapaxes(1, 2) / len(runs)
 
-    in_threads(add_chunk, range(0, len(text.words), size))
+    in_threads(add_chunk, range(0, len(text.words), size), most=2)
     return total

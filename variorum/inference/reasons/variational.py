@@ -124,7 +124,8 @@ def init(model: ReasonModel, text: Text, rng: np.random.Generator, *, full_batch
     if "gamma" in counts:
         counts["gamma"] = np.asarray(rng.standard_exponential(counts["gamma"].shape), np.float32)
     own = np.zeros((*text.words.shape, num_topics), np.float32) if full_batch else None
-    return State(counts | {"beta": beta}, np.zeros((num_rows, num_topics), np.float32), own)
+    state = State(counts | {"beta": beta}, np.zeros((num_rows, num_topics), np.float32), own)
+    return jax.tree.map(lambda array: array.astype(jnp.result_type(float), copy=False), state)
 
 
 def minibatch_step(

@@ -211,7 +211,7 @@ def _step(
 
 
 class Stretch(NamedTuple):
-    """Take `num_draws * thinning` steps, and keep every `thinning`th draw."""
+    """`num_draws * thinning` steps, with or without regrafts, of which every `thinning`th is kept."""
 
     num_draws: int
     thinning: int = 1
@@ -224,20 +224,20 @@ MOST_DRAWS_PER_RUN = 25
 
 def _run(seed: Array, state: State, problem: Problem, stretch: Stretch) -> tuple[State, Draw]:
     """The draws are padded to `MOST_DRAWS_PER_RUN`, so that all stretches share compiled code."""
-    rng_key = jax.random.key(seed)
+    rng_key, (num_draws, thinning, adaptation, regrafts) = jax.random.key(seed), stretch
 
     def advance(index: Array, carry: tuple) -> tuple:
         state, draws, *workspace = carry
         step_key = jax.random.fold_in(rng_key, index)
-        state, draw, *workspace = _step(step_key, state, problem, *stretch[2:], *workspace)
-        row = lax.div(index, stretch.thinning)
+        state, draw, *workspace = _step(step_key, state, problem, adaptation, regrafts, *workspace)
+        row = lax.div(index, thinning)
         return state, jax.tree.map(lambda kept, new: put(kept, row, new), draws, draw), *workspace
 
     values = {name: jnp.zeros(prior.shape()) for name, prior in priors(problem.model).items()}
     draw = Draw(state.tree.parents, state.tree.rates, values, jnp.zeros(()), jnp.zeros(()))
     blank = jax.tree.map(lambda x: jnp.zeros((MOST_DRAWS_PER_RUN, *x.shape), x.dtype), draw)
     start = state, blank, *_workspace(problem, state)
-    return lax.fori_loop(0, stretch.num_draws * stretch.thinning, advance, start)[:2]
+    return lax.fori_loop(0, num_draws * thinning, advance, start)[:2]
 
 
 run = compiled(_run, short_sums=True)

@@ -57,6 +57,10 @@ def _score_places(
 
     Only the edges of the contracted stemma are visited, from the top down. The pass turns back where the
     score has fallen `patience` below the best on its way, and also returns the nodes that it went on from.
+
+    Args:
+        exemplars: For each node, the top of the contracted node above it.
+        parts: The upper and the lower rate of each edge if it is divided.
     """
     grafts: list[Message] = []
     starts: list[Message] = []
@@ -64,7 +68,7 @@ def _score_places(
         grafts.append(stored(message_up(kernel, below, tree, after(subtree, starts))))
         joint = stored(kernel.root * at(below, after(tree.origin, grafts)))
         starts.append(put(scratch, tree.origin, joint / total(joint)))
-    nodes = jnp.arange(len(tree.parents))
+    nodes = jnp.arange(len(tree.parents), dtype=tree.parents.dtype)
     has_edge = tree.has_edge & ((tree.rates > 0) | (tree.parents == tree.origin))
 
     def descend(carry: tuple) -> tuple:
