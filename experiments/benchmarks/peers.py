@@ -23,6 +23,8 @@ from numpyro.diagnostics import effective_sample_size
 import variorum
 from variorum.evaluation import markdown, programs
 from variorum.inference import Sampling, Search, chain, default_model, semstem
+from variorum.inference.distances import distance_matrix, neighbour_joining
+from variorum.inference.pruning import prune
 from variorum.inference.sampler import driver
 from variorum.models.patterns import build_patterns
 
@@ -33,7 +35,7 @@ FILES = {
     "3 John": "collations/3_john_collation.xml",
 }
 # Our steps and MrBayes's generations.
-RUNS = {"Parzival": (1500, 100_000), "Heinrichi": (250, 60_000)}
+RUNS = {"Parzival": (10_000, 100_000), "Heinrichi": (1000, 60_000)}
 MRBAYES = """set autoclose=yes nowarn=yes seed={run} swapseed={run};
 execute data.nex; lset rates=gamma coding=all;
 mcmc ngen={generations} nruns=1 nchains=1 samplefreq=20 printfreq=100000 filename=run{run}; quit;
@@ -53,11 +55,13 @@ def iterations(collation: variorum.Collation) -> float:
 
 
 def sampler_rate(collation: variorum.Collation, steps: int) -> float:
-    """Effective draws of the log likelihood per second, warm-up included, from Semstem's tree."""
+    """Effective draws of the log likelihood per second, warm-up included, from neighbour joining's tree."""
     size, model, settings = collation.num_witnesses, default_model(), Sampling(chains=2)
     patterns = build_patterns(variorum.code(collation), model, chain.capacity(size))
     problem = chain.prepare(patterns, model, None, odds=settings.odds, power=settings.power)
-    start = chain.init(problem, variorum.infer_stemma(collation, "semstem").parents, size)
+    start = chain.init(
+        problem, prune(neighbour_joining(distance_matrix(collation)), size, rooted=False), size
+    )
     jax.block_until_ready(chain.run(np.int32(0), start, problem, chain.Stretch(0)))
     began = time.perf_counter()
     with driver.Chains(problem, [start] * 2, settings, np.random.default_rng(0)) as chains:
@@ -101,8 +105,13 @@ def compare(name: str, path: Path, folder: Path) -> Rows:
     print(f"{name}: {fit.convergence}", file=sys.stderr)
     if name in RUNS:
         steps, generations = RUNS[name]
-        ours, theirs = sampler_rate(collation, steps), mrbayes_rate(collation, generations, folder)
-        yield "effective draws a second, compiled", f"{ours:.3g}", f"MrBayes {theirs:.3g}", ours / theirs
+        theirs = mrbayes_rate(collation, generations, folder)
+        whole = effective_sample_size(fit.trace["total_log_likelihood"].astype(float)) / cost.seconds
+        for task, ours in {
+            "compiled sampler": sampler_rate(collation, steps),
+            "second command": whole,
+        }.items():
+            yield f"effective draws a second, {task}", f"{ours:.3g}", f"MrBayes {theirs:.3g}", ours / theirs
 
 
 def start_up(paths: list[Path], folder: Path) -> Rows:

@@ -20,20 +20,7 @@ def test_the_posterior_runs_in_64_bits():
 
 
 def test_reasons_are_the_same_in_64_bits():
-    words = [
-        "fever",
-        "cough",
-        "doctor",
-        "fever",
-        "cough",
-        "doctor",
-        "debt",
-        "rent",
-        "coin",
-        "debt",
-        "rent",
-        "coin",
-    ] * 5
+    words = (["fever", "cough", "doctor"] * 2 + ["debt", "rent", "coin"] * 2) * 5
     corpus = variorum.corpus_from_tokens({"letter": words}, {"letter": [x == "cough" for x in words]})
     plain = variorum.infer_reasons(corpus, {"sickness": ["fever"]})
     with jax.enable_x64():
