@@ -157,7 +157,7 @@ def find_mosaics(
     patterns = patterns.trimmed(len(parents))
     capacity = patterns.capacity
     tree, sites = tree_from_parents(parents, capacity, rates), searched_sites(patterns)
-    slots = np.full(round_up(len(sites), 128), -1, np.int32)
+    slots = np.full(round_up(len(sites), 512), -1, np.int32)
     slots[: len(sites)] = patterns.slot[sites]
     descendants = np.pad(ancestry(parents).T > 0, ((0, 0), (0, capacity - len(parents))))
     num_witnesses, mixed = patterns.sites.collation.num_witnesses, np.zeros(capacity, bool)
