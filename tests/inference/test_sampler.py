@@ -11,6 +11,7 @@ from variorum import Collation, code
 from variorum.inference.consensus import families
 from variorum.inference.pruning import prune
 from variorum.inference.sampler import chain, driver
+from variorum.inference.sampler.samples import Samples
 from variorum.models import CopyModel, EdgeRates, Uniform
 from variorum.models.patterns import build_patterns
 from variorum.models.tree_prior import contract
@@ -115,3 +116,15 @@ def test_frequencies_match_enumeration(size, model, matrices_fn, num_rates, vect
     errors = np.array([abs(sampled.get(stemma, 0) - chance) for stemma, chance in exact.items()])
     assert errors.max() < 0.015
     assert errors.sum() / 2 < 0.05
+
+
+@pytest.mark.parametrize(("late", "kept"), [(0, 100), (20, 75), (45, 50)])
+def test_draws_are_dropped_only_until_the_last_chain_has_arrived(late, kept):
+    log_likelihood, alpha = np.random.default_rng(0).normal(size=(2, 4, 100))
+    log_likelihood[2, :late] -= 500
+    numbers = list(range(400))
+    draws = chain.Draw(alpha, alpha, {}, alpha, log_likelihood)
+    samples, verdict = driver.without_drift(Samples(draws, numbers, numbers, numbers, [{1}] * 400), 100)
+    assert samples.num_draws == kept
+    assert samples.trees == [number for number in numbers if number % 100 >= 100 - kept]
+    assert verdict.r_hat < 1.03

@@ -9,7 +9,7 @@ from variorum.inference import semstem
 from variorum.models import RateClasses, Uniform
 from variorum.models.likelihood import total_log_likelihood
 from variorum.models.messages import build_kernel, draw_states, pass_down, pass_up
-from variorum.models.patterns import build_patterns
+from variorum.models.patterns import build_patterns, shapes_like
 from variorum.models.trees import stemma_of, tree_from_parents
 
 pytestmark = pytest.mark.usefixtures("quick_compiling")
@@ -115,3 +115,16 @@ def test_a_long_block_taken_in_parts_gives_the_same_likelihood_and_gradient():
         blocks = build_patterns(sites, model, CAPACITY, shapes=lambda _, x=shape: [x], merge=False).blocks
         results.append(jax.tree.leaves(jax.value_and_grad(total_log_likelihood)(model, blocks, tree)))
     np.testing.assert_allclose(*results, rtol=1e-3)
+
+
+def test_patterns_spill_into_a_wider_block_so_that_the_shapes_can_stay():
+    model, rows = Uniform(0.1), [list("aab"), list("aba"), list("abb"), list("abc")]
+    sites = variorum.code(variorum.Collation.from_rows("ABC", rows), "verbatim")
+    own = build_patterns(sites, model, CAPACITY)
+    tree = tree_from_parents(np.array([3, 3, 1, -1]), CAPACITY)
+    for room, fits in (([(2, 2), (3, 2)], True), ([(2, 2), (3, 1)], False), ([(2, 4)], False)):
+        earlier = build_patterns(sites, model, CAPACITY, shapes=lambda _, x=room: x).blocks
+        blocks = build_patterns(sites, model, CAPACITY, shapes=shapes_like(earlier)).blocks
+        assert ([block.seen.shape for block in blocks] == room) == fits
+        expected = total_log_likelihood(model, own.blocks, tree)
+        assert total_log_likelihood(model, blocks, tree) == pytest.approx(expected)

@@ -20,7 +20,7 @@ from variorum.inference.sampler.samples import Samples
 from variorum.models.constraints import Constraints, Limits, build_limits
 from variorum.models.copying import CopyModel
 from variorum.models.parameters import with_values
-from variorum.models.patterns import build_patterns
+from variorum.models.patterns import build_patterns, shapes_like
 from variorum.texts.sites import Sites
 
 
@@ -55,7 +55,8 @@ def posterior_fit(
             # Readings from a second exemplar pull a witness between its sources, and bend the whole tree.
             mosaics = find_mosaics(_summary(pilot, problem, num_witnesses))
             if any(mosaic.flagged for mosaic in mosaics):
-                purer = build_patterns(without_borrowings(patterns, mosaics), model, capacity)
+                hidden = without_borrowings(patterns, mosaics)
+                purer = build_patterns(hidden, model, capacity, shapes=shapes_like(patterns.blocks))
                 chains.switch_to(problem._replace(blocks=purer.blocks))
         samples, convergence = chains.sample()
 

@@ -67,8 +67,9 @@ class Patterns:
 
     def trimmed(self, num_nodes: int) -> "Patterns":
         """With little more room than this many nodes need; a stemma has fewer than the sampler's trees."""
-        capacity = max(_LEAST_CAPACITY, round_up(num_nodes, 32, steps=4))
-        if capacity >= self.capacity:
+        capacity = round_up(num_nodes, 64, steps=4)
+        # For a small tree, compiling for another size would take longer than the padding does.
+        if self.capacity <= max(capacity, 128):
             return self
         blocks = tuple(x._replace(evidence=np.asarray(x.evidence)[:capacity]) for x in self.blocks)
         return replace(self, blocks=jax.device_put(blocks))
@@ -99,7 +100,7 @@ def loose_shapes(*widths: int) -> Shapes:
     def shapes(needs: np.ndarray) -> list[tuple[int, int]]:
         widest = int(needs.max(initial=0))
         ladder = [*widths, round_up(widest, 8)] if widest > widths[-1] else widths
-        sizes = np.diff([(needs <= width).sum() for width in [0, *ladder]])
+        sizes = _sizes(needs, ladder)
         return [(width, round_up(int(size), MAX_LANES, 1)) for width, size in zip(ladder, sizes, strict=True)]
 
     return shapes
@@ -118,6 +119,24 @@ def tight_shapes(needs: np.ndarray) -> list[tuple[int, int]]:
             options.append((cost + overhead + width * size, [*shapes, (width, size)]))
         best[width] = min(options)
     return best[widths[-1]][1]
+
+
+def shapes_like(blocks: Sequence[Block]) -> Shapes:
+    """Those of these blocks if the patterns fit them, so that no more need be compiled."""
+
+    def shapes(needs: np.ndarray) -> list[tuple[int, int]]:
+        widths, room = [block.width for block in blocks], [len(block.counts) for block in blocks]
+        sizes = _sizes(needs, widths)
+        # A pattern may go into any block that is wide enough.
+        fits = sizes.sum() == len(needs) and (np.cumsum((room - sizes)[::-1]) >= 0).all()
+        return list(zip(widths, room, strict=True)) if fits else tight_shapes(needs)
+
+    return shapes
+
+
+def _sizes(needs: np.ndarray, widths: Sequence[int]) -> np.ndarray:
+    """How many patterns go into a block of each width."""
+    return np.diff([(needs <= width).sum() for width in [0, *widths]])
 
 
 def node_capacity(num_nodes: int) -> int:
@@ -154,15 +173,17 @@ def build_patterns(
     counts = np.bincount(pattern_of[used], minlength=len(members))
     needs = np.array([num_readings + model.is_open for _, num_readings, _ in members], int)
     example = model.features(sites.texts[0], sites.collation) if sites.texts else {}
-    blocks, slots, offset, narrower = [], np.full(len(members) + 1, -1), 0, 0
+    blocks, slots, offset = [], np.full(len(members) + 1, -1), 0
     for width, size in shapes(needs):
-        chosen = np.flatnonzero((needs > narrower) & (needs <= width))
+        chosen = np.flatnonzero((slots[:-1] < 0) & (needs <= width))
+        # Those that do not fit go on to a wider block.
+        chosen = chosen[:size]
         slots[chosen] = offset + np.arange(len(chosen))
         shape = (num_nodes, width, size)
         blocks.append(
             _block(sites, [members[x] for x in chosen], counts[chosen], example, shape, model.is_open)
         )
-        offset, narrower = offset + size, width
+        offset += size
     return Patterns(sites, jax.device_put(tuple(blocks)), slots[pattern_of])
 
 

@@ -70,6 +70,21 @@ def is_feasible(problem: chain.Problem, num_witnesses: int, settings: Sampling) 
     return step_work(problem, num_witnesses) * _FEWEST_STEPS * settings.chains <= _TOO_LARGE * settings.effort
 
 
+def without_drift(samples: Samples, steps: int) -> tuple[Samples, Convergence]:
+    """Drop a quarter or half of the draws if the rest are worth far more, as when a chain arrives late."""
+
+    def judged(kept: Samples) -> tuple[Samples, Convergence]:
+        traces = np.asarray(kept.draws.log_likelihood), np.asarray(kept.draws.alpha)
+        return kept, assess(*traces, kept.by_chain(kept.families), steps)
+
+    best = judged(samples)
+    for first in (samples.num_draws // 4, samples.num_draws // 2):
+        if not best[1].converged:
+            later = judged(samples.since(first))
+            best = later if later[1].effective_draws > 2 * best[1].effective_draws else best
+    return best
+
+
 class Chains:
     """Several chains, advanced together within a budget of steps. Use it in a `with` block."""
 
@@ -123,10 +138,9 @@ class Chains:
                 samples = samples.followed_by(self.advance(left, thinning))
             spent = self.steps + thinning > self.budget
             if spent or (samples.num_draws >= _FEWEST_DRAWS and samples.num_draws % _DRAWS_PER_CHECK == 0):
-                traces = np.asarray(samples.draws.log_likelihood), np.asarray(samples.draws.alpha)
-                verdict = assess(*traces, samples.by_chain(samples.families), self.steps)
+                settled, verdict = without_drift(samples, self.steps)
                 if verdict.converged or spent:
-                    return samples, verdict
+                    return settled, verdict
             if samples.num_draws == _MOST_DRAWS:
                 samples, thinning = samples.halved(), 2 * thinning
 
