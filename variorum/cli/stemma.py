@@ -46,7 +46,7 @@ def stemma(
         bootstrap: For the other methods than the posterior, how many replicates give the support.
         bifurcating: Make every witness a leaf, and give every lost manuscript two copies.
         for_print: Also draw the stemma as PDF and PNG.
-        jobs: How many processes run the bootstrap.
+        jobs: How many processes run the bootstrap. By default a short one starts none.
         scheduler: The address of a dask scheduler to run the bootstrap or the restarts on.
     """
     from variorum.reports.folder import result_folder
