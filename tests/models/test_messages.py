@@ -73,7 +73,9 @@ def test_sampled_weights_are_unbiased():
     model, parents = MODELS["dense"], TREES["random 0"]
     exact = expectations(jax.random.key(0), laid_out(model, parents)[2])[1]
     problem = laid_out(model, parents, exact=False)[2]
-    draws = np.array([expectations(key, problem)[1] for key in jax.random.split(jax.random.key(0), 300)])
+    # Rare changes skew the draws, so their mean is normal only when there are many.
+    keys = jax.random.split(jax.random.key(0), 3000)
+    draws = np.array(jax.lax.map(lambda key: expectations(key, problem)[1], keys), float)
     errors = (draws.mean(axis=0) - exact) / (draws.std(axis=0) / np.sqrt(len(draws)) + 1e-3)
     assert np.abs(errors[:, :6, :6] * (1 - np.eye(6))).max() < 4
 
