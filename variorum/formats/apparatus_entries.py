@@ -112,6 +112,7 @@ def read_entry(element: Element, cited_fn: CitedFn, by_id: Mapping[str, Element]
             )
             layers |= {(about, name): layer for name in names}
 
+    times_cited = Counter(chain.from_iterable(sigla.values()))
     for reading in readings:
         cell, kind = cells[reading], reading.get("type", "")
         if kind.startswith("ambig"):
@@ -122,7 +123,6 @@ def read_entry(element: Element, cited_fn: CitedFn, by_id: Mapping[str, Element]
         later = "p.c." if _is_later_hand(reading) else ""
         names = sigla[reading]
         if layer or layers or later:
-            times_cited = Counter(chain.from_iterable(sigla.values()))
             states = [
                 layer or layers.get((reading, x)) or (later if times_cited[x] > 1 else "") for x in names
             ]

@@ -106,7 +106,7 @@ def infer_stemma(
         bootstrap_tree, sites=sites, method=method, model=model, constraints=constraints, settings=search
     )
     seeds = np.random.default_rng([seed, 1]).integers(2**31, size=bootstrap).tolist()
-    draws = _replicates(replicate, seeds, jobs, scheduler, progress) if seeds else []
+    draws = _replicates(replicate, seeds, jobs, scheduler, progress)
     settings |= {"bootstrap": bootstrap} | ({} if method == "nj" else asdict(search))
     if bifurcating:
         estimate = estimate.bifurcated(sites.collation.num_witnesses)
@@ -122,9 +122,9 @@ def _replicates(
 ) -> list[np.ndarray]:
     """Unless told where to run, time the first, and start processes only if that will pay."""
     first = []
-    if jobs is None and not scheduler:
+    if seeds and jobs is None and not scheduler:
         began = time.perf_counter()
         first, seeds = [replicate(seeds[0])], seeds[1:]
         jobs = 1 if (time.perf_counter() - began) * len(seeds) < _WORTH_PROCESSES else None
-    bar = progress and "Bootstrap"
+    bar = bool(seeds) and progress and "Bootstrap"
     return first + parallel_map(replicate, seeds, jobs=jobs, scheduler=scheduler, progress=bar)

@@ -87,7 +87,7 @@ def round_up(size: int, least: int, steps: int = 2) -> int:
 
 
 def fewest_lanes(width: int) -> int:
-    """The compiler unrolls a loop over fewer than 64 patterns, and then fails to vectorise it."""
+    """A loop over fewer than 64 patterns is not vectorised, but wide sites are too few to pad that far."""
     return 64 if width <= 8 else 16
 
 

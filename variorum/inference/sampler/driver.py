@@ -80,7 +80,7 @@ def without_drift(samples: Samples, steps: int) -> tuple[Samples, Convergence]:
     best = judged(samples)
     for first in (samples.num_draws // 4, samples.num_draws // 2):
         if not best[1].converged:
-            later = judged(samples.since(first))
+            later = judged(samples.keeping(np.s_[first:]))
             best = later if later[1].effective_draws > 2 * best[1].effective_draws else best
     return best
 
@@ -142,7 +142,7 @@ class Chains:
                 if verdict.converged or spent:
                     return settled, verdict
             if samples.num_draws == _MOST_DRAWS:
-                samples, thinning = samples.halved(), 2 * thinning
+                samples, thinning = samples.keeping(np.s_[1::2]), 2 * thinning
 
     def advance(
         self, num_draws: int, thinning: int = 1, adaptation: float = 0.0, *, regrafts: bool = True

@@ -52,11 +52,7 @@ class Samples(NamedTuple):
     def by_chain[T](self, items: list[T]) -> list[list[T]]:
         return [items[start : start + self.num_draws] for start in range(0, len(items), self.num_draws)]
 
-    def since(self, first: int) -> "Samples":
-        """Each chain's draws from this one on."""
-        lists = ([item for own in self.by_chain(items) for item in own[first:]] for items in self[1:])
-        return Samples._make([jax.tree.map(lambda x: x[:, first:], self.draws), *lists])
-
-    def halved(self) -> "Samples":
-        """Every second of an even number of draws."""
-        return Samples._make([jax.tree.map(lambda x: x[:, 1::2], self.draws), *(x[1::2] for x in self[1:])])
+    def keeping(self, part: slice) -> "Samples":
+        """This part of each chain's draws."""
+        lists = ([item for own in self.by_chain(items) for item in own[part]] for items in self[1:])
+        return Samples._make([jax.tree.map(lambda x: x[:, part], self.draws), *lists])
