@@ -13,7 +13,7 @@ import numpy as np
 import variorum
 from variorum import Collation
 from variorum.formats.transcriptions import read_transcriptions
-from variorum.models.simulate import simulate_tradition
+from variorum.simulation.traditions import simulate_tradition
 from variorum.texts.alignment import align_texts
 
 

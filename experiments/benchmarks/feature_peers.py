@@ -52,7 +52,7 @@ def collatex(folder: Path) -> Call:
 
 def neighbor(folder: Path) -> Call:
     """PHYLIP's neighbour joining, given the distances."""
-    from variorum.inference.distances import distance_matrix
+    from variorum.inference.stemmata.distances import distance_matrix
 
     distances = distance_matrix(variorum.read_collation(folder / "collation.csv"))
     rows = [f"w{number:<9}" + " ".join(f"{x:.6f}" for x in row) for number, row in enumerate(distances)]

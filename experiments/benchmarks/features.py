@@ -27,7 +27,7 @@ KEYWORDS = {"sickness": ["fever"], "money": ["debt"]}
 
 
 def make_inputs(size: str, folder: Path) -> None:
-    from variorum.models.demo_edition import write_demo_edition
+    from variorum.simulation.demo_edition import write_demo_edition
 
     witnesses, words, letters = SIZES[size]
     options = {"witnesses": witnesses, "words": words, "lost": 0.25, "hot-spots": 1, "seed": 2027}
@@ -92,10 +92,11 @@ def sampling(engine: str, folder: Path) -> Call:
 def contamination(folder: Path) -> Call:
     import numpy as np
 
-    from variorum.inference import assembly, chain
-    from variorum.inference.contamination import find_mosaics
-    from variorum.models.parameters import constrain, starting_point
-    from variorum.models.patterns import build_patterns
+    from variorum.inference import chain
+    from variorum.inference.contamination.mosaics import find_mosaics
+    from variorum.inference.summaries import assembly
+    from variorum.models.copying.parameters import constrain, starting_point
+    from variorum.models.likelihood.patterns import build_patterns
 
     fit, model = variorum.StemmaFit.load(folder / "out" / "posterior.nc"), variorum.models.scribal_model()
     model = constrain(model, starting_point(model))[0]

@@ -23,10 +23,10 @@ from numpyro.diagnostics import effective_sample_size
 import variorum
 from variorum.evaluation import markdown, programs
 from variorum.inference import Sampling, Search, chain, default_model, semstem
-from variorum.inference.distances import distance_matrix, neighbour_joining
-from variorum.inference.pruning import prune
 from variorum.inference.sampler import driver
-from variorum.models.patterns import build_patterns
+from variorum.inference.stemmata.distances import distance_matrix, neighbour_joining
+from variorum.models.likelihood.patterns import build_patterns
+from variorum.models.trees.pruning import prune
 
 FILES = {
     "Notre Besoin": "traditions/notre-besoin/collation.csv",

@@ -19,7 +19,7 @@ import numpy as np
 from lxml import etree
 
 import variorum
-from variorum.formats.text import read_text
+from variorum.formats.decoding import read_text
 from variorum.formats.xml import parse_xml
 
 TIMES = 10

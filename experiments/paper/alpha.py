@@ -7,7 +7,7 @@ from numpyro.distributions import Beta
 
 from variorum import Collation, Stemma
 from variorum.evaluation import format_means, infer, markdown, run_sweep, summarize
-from variorum.models.uniform import Uniform
+from variorum.models.copying.uniform import Uniform
 
 ALPHAS = (0.2, 0.15, 0.1, 0.05, 0.02, 0.01, 0.001)
 

@@ -9,7 +9,7 @@ from common import add_methods, publish, sweep_options, sweep_parser
 from matplotlib.figure import Figure
 
 from variorum.evaluation import format_means, markdown, run_sweep, summarize
-from variorum.models.simulate import simulate_tradition
+from variorum.simulation.traditions import simulate_tradition
 
 BASE = partial(simulate_tradition, num_witnesses=20, num_words=1000, alpha=0.02, lost=0.3, hot_spots=1.0)
 STUDIES: dict[str, tuple[float, ...]] = {

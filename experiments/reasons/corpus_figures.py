@@ -13,8 +13,8 @@ from matplotlib.patches import Patch
 
 import variorum
 from variorum.texts.corpus import KINDS, Corpus, Modification
-from variorum.texts.kinds import LONG
-from variorum.texts.word_states import WORD
+from variorum.texts.corpus.kinds import LONG
+from variorum.texts.corpus.word_states import WORD
 
 LETTERS = {
     "Brief004ChamissoandeLaFoye.xml": "Letter 4, Chamisso to de La Foye",

@@ -16,8 +16,8 @@ from matplotlib.figure import Figure
 
 import variorum
 from variorum.evaluation import Cell, format_means, markdown, replicate, run_sweep, sign_similarity, summarize
-from variorum.inference import consensus
-from variorum.models.trees import parents_of
+from variorum.inference.summaries import consensus
+from variorum.models.trees.tree import parents_of
 
 FLAWS = {"lost": 0.3, "hot_spots": 1.5, "scribe_spread": 0.7, "long_omissions": 0.5}
 TEXT_MISSING = (0.1, 0.3, 0.5)

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from variorum.cli import main
-from variorum.models.demo_edition import write_demo_edition
+from variorum.simulation.demo_edition import write_demo_edition
 
 
 @pytest.fixture

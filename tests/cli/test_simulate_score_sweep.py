@@ -3,7 +3,7 @@ import pytest
 
 from variorum.cli import main
 from variorum.formats.collation_files import read_collation
-from variorum.models.simulate import simulate_tradition
+from variorum.simulation.traditions import simulate_tradition
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from collation_samples import ROWS, SIGLA, delimited
 
 import variorum
 from variorum.cli import COMMANDS, main
-from variorum.formats.spreadsheet import unprotect
+from variorum.formats.tables.spreadsheet import unprotect
 from variorum.reports import stemma_results
 
 every_method = pytest.mark.parametrize("method", ["posterior", "semstem", "chow-liu", "nj"])

@@ -3,9 +3,9 @@ import pytest
 
 from variorum.errors import InputError
 from variorum.evaluation import damage_collation
-from variorum.models.simulate import simulate_tradition
+from variorum.simulation.traditions import simulate_tradition
 from variorum.texts.collation import LACUNA, Collation
-from variorum.texts.losses import random_stretches
+from variorum.texts.collation.losses import random_stretches
 
 WHOLE = simulate_tradition(num_witnesses=16, num_words=200, alpha=0.1).collation
 

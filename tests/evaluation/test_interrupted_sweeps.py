@@ -11,7 +11,7 @@ import pytest
 
 from variorum.evaluation import run_sweep
 from variorum.evaluation.store import open_store
-from variorum.models.simulate import simulate_tradition
+from variorum.simulation.traditions import simulate_tradition
 from variorum.texts.stemma import Stemma
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")

@@ -6,7 +6,7 @@ import pytest
 
 from variorum.evaluation import damage_collation
 from variorum.evaluation.rhm import anneal, rhm, segment_costs
-from variorum.models.simulate import simulate_tradition
+from variorum.simulation.traditions import simulate_tradition
 from variorum.texts.collation import Collation
 
 

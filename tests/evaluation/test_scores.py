@@ -6,7 +6,7 @@ import pytest
 
 from variorum.errors import InputError
 from variorum.evaluation import sign_similarity
-from variorum.models.simulate import simulate_tradition
+from variorum.simulation.traditions import simulate_tradition
 from variorum.texts.stemma import Stemma
 
 CHAIN = Stemma.from_edges([("A", "B"), ("B", "C"), ("C", "D")])

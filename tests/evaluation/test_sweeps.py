@@ -8,7 +8,7 @@ from scipy.stats import wilcoxon
 
 from variorum.errors import InputError
 from variorum.evaluation import box_plots, format_means, markdown, run_sweep, summarize
-from variorum.models.simulate import simulate_tradition
+from variorum.simulation.traditions import simulate_tradition
 from variorum.texts.stemma import Stemma
 
 DATA = {"small": simulate_tradition(num_witnesses=8, num_words=40)}

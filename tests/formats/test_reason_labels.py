@@ -1,10 +1,10 @@
 import pytest
 
 from variorum.errors import InputError
-from variorum.formats.reason_labels import read_labels
+from variorum.formats.tables.reason_labels import read_labels
 from variorum.texts.corpus import Document
-from variorum.texts.drafts import draft_from_tokens
-from variorum.texts.preprocess import build_corpus
+from variorum.texts.corpus.drafts import draft_from_tokens
+from variorum.texts.corpus.preprocess import build_corpus
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from variorum import InputError, Stemma, read_stemma, write_stemma
-from variorum.formats.dot import from_dot, to_dot
-from variorum.formats.newick import from_newick, to_newick
+from variorum.formats.stemmata.dot import from_dot, to_dot
+from variorum.formats.stemmata.newick import from_newick, to_newick
 
 AWKWARD = [
     "<script>",

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from variorum.evaluation import sign_similarity
-from variorum.inference import consensus
-from variorum.inference.convergence import assess
-from variorum.inference.pruning import prune
-from variorum.models.trees import NO_PARENT, reroot, stemma_of
+from variorum.inference.summaries import consensus
+from variorum.inference.summaries.convergence import assess
+from variorum.models.trees.pruning import prune
+from variorum.models.trees.tree import NO_PARENT, reroot, stemma_of
 
 SIGLA = "ABCDEF"
 

@@ -10,7 +10,7 @@ import pytest
 import variorum
 from variorum.inference import Sampling
 from variorum.models import Omissions, Slips, Uniform
-from variorum.models.trees import stemma_of
+from variorum.models.trees.tree import stemma_of
 
 pytestmark = [pytest.mark.usefixtures("quick_compiling"), pytest.mark.filterwarnings("ignore::UserWarning")]
 

@@ -8,13 +8,13 @@ from rapidfuzz.distance import Levenshtein
 import variorum
 from variorum.evaluation import sign_similarity
 from variorum.inference import Sampling, Search, chain, default_model, semstem
-from variorum.inference.assembly import Estimate
-from variorum.inference.consensus import path_lengths
-from variorum.inference.contamination import Mosaic, find_mosaics, searched_sites
-from variorum.inference.mixtures import without_borrowings
+from variorum.inference.contamination.borrowings import without_borrowings
+from variorum.inference.contamination.mosaics import Mosaic, find_mosaics, searched_sites
+from variorum.inference.summaries.assembly import Estimate
+from variorum.inference.summaries.consensus import path_lengths
 from variorum.models import Uniform
-from variorum.models.patterns import build_patterns
-from variorum.models.trees import parents_of
+from variorum.models.likelihood.patterns import build_patterns
+from variorum.models.trees.tree import parents_of
 
 BRIEF = Sampling(effort=0.1)
 
@@ -151,6 +151,6 @@ def test_a_second_source_is_found_among_more_nodes_than_are_tried():
 
 def test_a_short_bootstrap_starts_no_process_and_gives_the_same_draws(tradition, monkeypatch):
     apart = variorum.infer_stemma(tradition.collation, "nj", bootstrap=5, jobs=2)
-    monkeypatch.delattr("variorum.inference.parallel._on_processes")
+    monkeypatch.delattr("variorum.runtime.workers._on_processes")
     here = variorum.infer_stemma(tradition.collation, "nj", bootstrap=5)
     np.testing.assert_array_equal(here.draws, apart.draws)

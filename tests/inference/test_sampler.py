@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 from variorum import Collation, code
-from variorum.inference.consensus import families
-from variorum.inference.pruning import prune
 from variorum.inference.sampler import chain, driver
 from variorum.inference.sampler.samples import Samples
+from variorum.inference.summaries.consensus import families
 from variorum.models import CopyModel, EdgeRates, Uniform
-from variorum.models.patterns import build_patterns
-from variorum.models.tree_prior import contract
+from variorum.models.likelihood.patterns import build_patterns
+from variorum.models.trees.binary import contract
+from variorum.models.trees.pruning import prune
 
 ODDS, POWER = 2.0, 0.7
 # One string a site, one letter a witness, and "?" for a lacuna. Each site starts with reading a.

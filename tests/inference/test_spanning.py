@@ -3,7 +3,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from variorum.inference.spanning import maximum_arborescence, maximum_spanning_tree
+from variorum.inference.semstem.spanning import maximum_arborescence, maximum_spanning_tree
 
 CAPACITY = 12
 spanning_tree, arborescence = jax.jit(maximum_spanning_tree), jax.jit(maximum_arborescence)

@@ -10,20 +10,11 @@ from numpyro.distributions import Beta
 import variorum
 from variorum import models
 from variorum.inference import parallel_map, semstem
-from variorum.models import (
-    ByKind,
-    EdgeRates,
-    Judgements,
-    Omissions,
-    RateClasses,
-    Similarity,
-    Slips,
-    Uniform,
-)
-from variorum.models.likelihood import total_log_likelihood
-from variorum.models.parameters import constrain, starting_point
-from variorum.models.patterns import build_patterns
-from variorum.models.trees import reroot, tree_from_parents
+from variorum.models import ByKind, EdgeRates, Judgements, Omissions, RateClasses, Similarity, Slips, Uniform
+from variorum.models.copying.parameters import constrain, starting_point
+from variorum.models.likelihood.evaluate import total_log_likelihood
+from variorum.models.likelihood.patterns import build_patterns
+from variorum.models.trees.tree import reroot, tree_from_parents
 
 PLAIN, OPEN = Uniform(0.1), Uniform(0.1, pool=4.0)
 MODELS = {

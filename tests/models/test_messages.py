@@ -7,10 +7,10 @@ from copy_models import Shortening
 import variorum
 from variorum.inference import semstem
 from variorum.models import RateClasses, Uniform
-from variorum.models.likelihood import total_log_likelihood
-from variorum.models.messages import build_kernel, draw_states, pass_down, pass_up
-from variorum.models.patterns import build_patterns, shapes_like
-from variorum.models.trees import stemma_of, tree_from_parents
+from variorum.models.likelihood.evaluate import total_log_likelihood
+from variorum.models.likelihood.messages import build_kernel, draw_states, pass_down, pass_up
+from variorum.models.likelihood.patterns import build_patterns, shapes_like
+from variorum.models.trees.tree import stemma_of, tree_from_parents
 
 pytestmark = pytest.mark.usefixtures("quick_compiling")
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 
 import variorum
-from variorum.formats.spreadsheet import unprotect
-from variorum.models.demo_edition import write_demo_edition
+from variorum.formats.tables.spreadsheet import unprotect
 from variorum.reports import reasons_page as pages
 from variorum.reports.reason_results import write_reason_results
-from variorum.texts.preprocess import corpus_from_tokens
+from variorum.simulation.demo_edition import write_demo_edition
+from variorum.texts.corpus.preprocess import corpus_from_tokens
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
 ODD_LETTER = """<TEI><teiHeader><titleStmt><title>{0}</title></titleStmt></teiHeader><text xml:lang="en">

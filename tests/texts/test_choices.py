@@ -2,8 +2,8 @@ import pytest
 from collation_samples import ROWS, SIGLA, cells
 
 from variorum import Collation, InputError
-from variorum.texts import choices
-from variorum.texts.layers import layer_of
+from variorum.texts.collation import choices
+from variorum.texts.collation.layers import layer_of
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import pytest
 
 from variorum import Collation
 from variorum.texts.collation import LACUNA
-from variorum.texts.gaps import mark_lacunae, omissions
+from variorum.texts.collation.gaps import mark_lacunae, omissions
 
 
 def with_gaps(gaps, num_units=200):

@@ -1,9 +1,9 @@
 import pytest
 
 from variorum.errors import InputError
-from variorum.texts import preprocess
-from variorum.texts.lemmas import analyse
-from variorum.texts.preprocess import corpus_from_tokens
+from variorum.texts.corpus import preprocess
+from variorum.texts.corpus.lemmas import analyse
+from variorum.texts.corpus.preprocess import corpus_from_tokens
 
 
 def kind(before, after, language="en"):

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from variorum.texts.revisions import corpus_from_revisions
+from variorum.texts.corpus.revisions import corpus_from_revisions
 
 
 def changes(earlier, later):

@@ -16,8 +16,8 @@ def align(folder: Path, *, out: Path, force: Annotated[bool, Parameter(negative=
         out: The table to write: .csv, .tsv or .xlsx.
         force: Replace the table if it is already there.
     """
-    from variorum.formats.atomic import atomic_file
     from variorum.formats.collation_files import read_collation, write_collation
+    from variorum.runtime.atomic import atomic_file
 
     if not folder.is_dir():
         raise InputError(

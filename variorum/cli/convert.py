@@ -26,9 +26,9 @@ def convert(
         force: Replace the target if it is there.
     """
     from variorum.errors import InputError
-    from variorum.formats.atomic import atomic_file
     from variorum.formats.collation_files import write_collation
     from variorum.formats.stemma_files import STEMMA_WRITERS, read_stemma, write_stemma
+    from variorum.runtime.atomic import atomic_file
 
     if source.exists() and target.exists() and source.samefile(target):
         raise InputError(f"{target} is the file being read. Choose another name.")

@@ -17,8 +17,8 @@ def demo(*, out: Path = Path("variorum-demo"), seed: NonNegativeInt = 0) -> None
         out: The folder for the input and the results.
         seed: Another seed gives another tradition and edition.
     """
-    from variorum.models.demo_edition import DEMO_KEYWORDS, write_demo_edition
     from variorum.reports.folder import result_folder
+    from variorum.simulation.demo_edition import DEMO_KEYWORDS, write_demo_edition
 
     print("Who copied whom? A simulated tradition, with careless scribes, torn pages and lost manuscripts.")
     tradition = out / "tradition"

@@ -5,7 +5,7 @@ import signal
 import sys
 import threading
 
-from variorum.formats.atomic import discard_drafts
+from variorum.runtime.atomic import discard_drafts
 
 INTERRUPTED = 130
 

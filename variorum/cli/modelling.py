@@ -8,9 +8,9 @@ from cyclopts import Parameter
 from variorum.errors import InputError
 
 if TYPE_CHECKING:
-    from variorum.inference.methods import Method
-    from variorum.models.constraints import Constraints
-    from variorum.models.copying import CopyModel
+    from variorum.inference.stemmata.methods import Method
+    from variorum.models.copying.interface import CopyModel
+    from variorum.models.trees.constraints import Constraints
 
 _Repeated = Annotated[list[str], Parameter(negative=())]
 _Flag = Annotated[bool, Parameter(negative=())]
@@ -34,7 +34,7 @@ class ModelOptions:
     coding: Literal["events", "verbatim", "paper"] | None = None
 
     def model(self, method: "Method", *, paper: bool = False) -> "CopyModel":
-        from variorum.inference.methods import default_model
+        from variorum.inference.stemmata.methods import default_model
 
         if self.alpha is not None and not 0 < self.alpha < 0.5:
             raise InputError(
@@ -42,11 +42,11 @@ class ModelOptions:
             )
         model = default_model(method, self.alpha, paper=paper)
         if self.directed:
-            from variorum.models.bias import Omissions, Slips
+            from variorum.models.copying.bias import Omissions, Slips
 
             model = Omissions(Slips(model))
         if self.weight:
-            from variorum.models.rates import ByKind
+            from variorum.models.copying.rates import ByKind
 
             model = ByKind(model, weights=dict(map(_weight, ",".join(self.weight).split(","))))
         return model
@@ -70,7 +70,7 @@ class KnownOptions:
     dates: bool = True
 
     def constraints(self, sigla: tuple[str, ...]) -> "Constraints":
-        from variorum.models.constraints import Constraints
+        from variorum.models.trees.constraints import Constraints
 
         required, forbidden = (
             [_edge(text, sigla) for text in given] for given in (self.require, self.forbid)

@@ -36,7 +36,7 @@ def reasons(
     """
     import variorum
     from variorum.formats.corpus_files import corpus_files
-    from variorum.formats.reason_labels import read_labels
+    from variorum.formats.tables.reason_labels import read_labels
     from variorum.reports.folder import result_folder
     from variorum.reports.provenance import write_run
     from variorum.reports.reason_results import REASON_FILES, write_reason_results

@@ -66,11 +66,11 @@ def simulate(
     settings: dict[str, Any] = {name: value for name, value in locals().items() if name != "out"}
 
     from variorum.formats.collation_files import write_collation
+    from variorum.formats.decoding import read_text
     from variorum.formats.stemma_files import write_stemma
-    from variorum.formats.text import read_text
-    from variorum.models.simulate import running_texts, simulate_tradition
     from variorum.reports.folder import result_folder
     from variorum.reports.provenance import write_run
+    from variorum.simulation.traditions import running_texts, simulate_tradition
     from variorum.texts.wording import counted
 
     inputs = [text] if text else []

@@ -61,7 +61,7 @@ def stemma(
 
         from variorum import compile_cache
         from variorum.inference import Sampling, Search, semstem
-        from variorum.inference.methods import infer_stemma
+        from variorum.inference.stemmata.methods import infer_stemma
 
         compile_cache.enable()
         search = semstem.PAPER if paper else Search()

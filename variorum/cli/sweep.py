@@ -55,7 +55,7 @@ def sweep(
 
     from variorum import compile_cache
     from variorum.evaluation import Benchmark, box_plots, format_means, markdown, run_sweep, summarize
-    from variorum.formats.spreadsheet import write_csv
+    from variorum.formats.tables.spreadsheet import write_csv
     from variorum.reports.folder import result_folder
     from variorum.reports.provenance import write_run
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from variorum.errors import InputError
 from variorum.texts.collation import Collation
-from variorum.texts.losses import random_stretches, remains
+from variorum.texts.collation.losses import random_stretches, remains
 
 
 def check_shares(nodes_missing: float, text_missing: float) -> None:

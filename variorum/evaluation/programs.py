@@ -13,12 +13,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from variorum.errors import InputError
-from variorum.formats.matrix import SYMBOLS, ranked_readings, symbol_matrix
-from variorum.formats.newick import from_newick
-from variorum.formats.phylip import PARS_STATES
+from variorum.formats.matrices.matrix import SYMBOLS, ranked_readings, symbol_matrix
+from variorum.formats.matrices.phylip import PARS_STATES
+from variorum.formats.stemmata.newick import from_newick
 from variorum.texts.collation import Collation
-from variorum.texts.gaps import omissions
-from variorum.texts.losses import remains
+from variorum.texts.collation.gaps import omissions
+from variorum.texts.collation.losses import remains
 from variorum.texts.stemma import Stemma, lost_names
 
 PACKAGES = {"fitch": "phylip", "pars": "phylip", "iqtree": "iqtree"}
@@ -50,7 +50,7 @@ def fitch(collation: Collation, seed: int = 0) -> Stemma:
     fitch's own default weighs each pair by 1 / distance^2, which lets two witnesses that agree on a
     few shared words outweigh all the rest.
     """
-    from variorum.inference.distances import distance_matrix
+    from variorum.inference.stemmata.distances import distance_matrix
 
     order = _input_order(collation, seed)
     distances = np.asarray(distance_matrix(collation))[np.ix_(order, order)]

@@ -14,9 +14,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Int
 
-from variorum.compile_cache import compiled
 from variorum.errors import InputError, check_limit
-from variorum.models.patterns import round_up
+from variorum.models.likelihood.patterns import round_up
+from variorum.runtime.compiling import compiled
 from variorum.texts.collation import Collation
 from variorum.texts.stemma import Stemma, lost_names
 

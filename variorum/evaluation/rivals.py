@@ -21,7 +21,7 @@ def infer(collation: Collation, seed: int, **options: Any) -> Stemma:
     Like its rivals it must always answer, and for everyone: it guesses where the evidence is too thin,
     and hangs a witness that has no text left on a random node.
     """
-    from variorum.inference.methods import infer_stemma
+    from variorum.inference.stemmata.methods import infer_stemma
 
     stemma = infer_stemma(collation, seed=seed, **{"screen": False, **options}).stemma
     blank = [siglum for siglum in collation.witnesses if siglum not in stemma.witnesses]

@@ -20,8 +20,8 @@ from variorum.evaluation.damage import check_shares, damage_collation
 from variorum.evaluation.rivals import METHODS, Method, get_method
 from variorum.evaluation.scores import sign_similarity
 from variorum.evaluation.store import Cell, Outcome, open_store
-from variorum.inference.parallel import as_finished
-from variorum.models.simulate import Tradition
+from variorum.runtime.workers import as_finished
+from variorum.simulation.traditions import Tradition
 from variorum.texts.collation import Collation
 from variorum.texts.stemma import Stemma
 

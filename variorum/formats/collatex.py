@@ -9,15 +9,15 @@ from typing import Any
 from lxml.etree import _Element as Element
 
 from variorum.errors import MAX_UNITS, MAX_WITNESSES, InputError, check_limit
-from variorum.formats.apparatus import collation_from_apparatus
-from variorum.formats.layout import agreement
-from variorum.formats.table import LACUNA_MARK, without_common_extension
-from variorum.formats.text import tidy
+from variorum.formats.decoding import tidy
+from variorum.formats.tables.layout import agreement
+from variorum.formats.tables.table import LACUNA_MARK, without_common_extension
+from variorum.formats.tei.apparatus import collation_from_apparatus
 from variorum.formats.xml import local_name
-from variorum.texts.choices import Correctors
 from variorum.texts.collation import Collation
-from variorum.texts.gaps import Empty, mark_lacunae
-from variorum.texts.rewriting import map_readings, noted
+from variorum.texts.collation.choices import Correctors
+from variorum.texts.collation.gaps import Empty, mark_lacunae
+from variorum.texts.collation.rewriting import map_readings, noted
 
 _STRUCK_OR_NOTE = re.compile(r"<(m?del|note)\b[^<>]*(?<!/)>.*?</\1>")
 _TAG = re.compile(r"</?[A-Za-z][\w:.-]*(\s[^<>]*)?/?>")

@@ -7,18 +7,17 @@ from pathlib import Path
 from typing import Any, get_args
 
 from variorum.errors import InputError
-from variorum.formats import phylip
-from variorum.formats.grid import grid_from_frame, grid_from_text, grid_from_workbook
-from variorum.formats.layout import Direction
-from variorum.formats.nexus import collation_from_nexus
-from variorum.formats.nexus_key import MRBAYES_STATES, write_nexus
+from variorum.formats.decoding import read_text, tidy
+from variorum.formats.matrices import phylip
+from variorum.formats.matrices.nexus import collation_from_nexus
+from variorum.formats.matrices.nexus_key import MRBAYES_STATES, write_nexus
 from variorum.formats.stemma_files import STEMMA_WRITERS
-from variorum.formats.table import collation_from_grid, write_table
-from variorum.formats.text import read_text, tidy
-from variorum.texts import choices
-from variorum.texts.collation import Collation
-from variorum.texts.gaps import Empty
-from variorum.texts.rewriting import noted
+from variorum.formats.tables.grid import grid_from_frame, grid_from_text, grid_from_workbook
+from variorum.formats.tables.layout import Direction
+from variorum.formats.tables.table import collation_from_grid, write_table
+from variorum.texts.collation import Collation, choices
+from variorum.texts.collation.gaps import Empty
+from variorum.texts.collation.rewriting import noted
 from variorum.texts.wording import counted, listed
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -146,8 +145,8 @@ def _read_path(
 
 
 def _read_xml(path: Path, empty: Empty, correctors: choices.Correctors) -> Collation:
-    from variorum.formats.apparatus import collation_from_apparatus
     from variorum.formats.collatex import collation_from_collatex_xml, is_collatex
+    from variorum.formats.tei.apparatus import collation_from_apparatus
     from variorum.formats.xml import parse_xml
 
     root = parse_xml(path)

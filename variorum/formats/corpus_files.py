@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from variorum.errors import InputError
-from variorum.formats.tei_edition import read_tei_edition
-from variorum.formats.text import read_text
+from variorum.formats.decoding import read_text
+from variorum.formats.tei.edition import read_tei_edition
 from variorum.formats.token_lines import read_token_lines
 from variorum.texts.corpus import Corpus, Document
-from variorum.texts.drafts import Draft
-from variorum.texts.lemmas import language_code
-from variorum.texts.preprocess import build_corpus
-from variorum.texts.revisions import revision_draft
+from variorum.texts.corpus.drafts import Draft
+from variorum.texts.corpus.lemmas import language_code
+from variorum.texts.corpus.preprocess import build_corpus
+from variorum.texts.corpus.revisions import revision_draft
 
 type Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 

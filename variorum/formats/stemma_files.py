@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from variorum.errors import InputError
-from variorum.formats.dot import from_dot, to_dot
-from variorum.formats.newick import from_newick, to_newick
-from variorum.formats.text import read_text
+from variorum.formats.decoding import read_text
+from variorum.formats.stemmata.dot import from_dot, to_dot
+from variorum.formats.stemmata.newick import from_newick, to_newick
 from variorum.texts.stemma import Stemma
 
 _DOT = re.compile(r"^\s*(strict\s+)?(di)?graph\b[^{(]*\{", re.IGNORECASE | re.MULTILINE)

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from variorum.errors import InputError
-from variorum.formats.text import read_text
+from variorum.formats.decoding import read_text
 from variorum.texts.corpus import Document
-from variorum.texts.drafts import Draft, draft_from_tokens
+from variorum.texts.corpus.drafts import Draft, draft_from_tokens
 
 _NAMES = ("document", "name", "id")
 _DELETED = ("deleted", "modified", "flags")

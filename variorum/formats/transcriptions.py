@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 
 from variorum.errors import MAX_WITNESSES, InputError, check_limit
-from variorum.formats.text import read_text, tidy
+from variorum.formats.decoding import read_text, tidy
 from variorum.texts.wording import listed
 
 _TEXT_ENDINGS = (".txt", ".text", "")

@@ -5,8 +5,8 @@ from html import escape
 from pathlib import Path
 
 from variorum.errors import InputError
-from variorum.formats.atomic import atomic_file
 from variorum.reports.sketch import Label, Line, Points, Sketch, sketch
+from variorum.runtime.atomic import atomic_file
 from variorum.texts.stemma import Stemma
 
 FORMATS = ("svg", "pdf", "png")

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from variorum.errors import InputError
-from variorum.formats.atomic import staging_folder
 from variorum.reports.provenance import RUN_FILE, earlier_outputs, file_hash, files_under, seal_run
+from variorum.runtime.atomic import staging_folder
 
 
 @contextmanager

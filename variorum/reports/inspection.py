@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from variorum.texts.collation import LACUNA, Collation
-from variorum.texts.gaps import omissions
+from variorum.texts.collation.gaps import omissions
 
 if TYPE_CHECKING:
     from variorum.texts.corpus import Corpus

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from variorum.formats.spreadsheet import write_csv
+from variorum.formats.tables.spreadsheet import write_csv
 
 if TYPE_CHECKING:
-    from variorum.inference.reasons.fit import ReasonFit
+    from variorum.inference.reasons.infer import ReasonFit
 
 REASON_FILES = ("modifications.csv", "suggestions.csv", "reasons.csv", "posterior.nc", "report.html")
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from variorum.errors import InputError
 from variorum.inference.reasons.findings import NO_REASON
-from variorum.inference.reasons.fit import LOW_AGREEMENT, ReasonFit
+from variorum.inference.reasons.infer import LOW_AGREEMENT, ReasonFit
 from variorum.reports.pages import render_page
 from variorum.texts.corpus import KINDS, Corpus, Document, Modification
-from variorum.texts.kinds import LONG
+from variorum.texts.corpus.kinds import LONG
 from variorum.texts.wording import counted, listed
 
 MAX_CHARACTERS = 20_000_000

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 from jaxtyping import Float
 
-from variorum.reports.layout import Hanging, hang, spread
+from variorum.reports.placement import Hanging, hang, spread
 from variorum.texts.stemma import Stemma
 
 UNROOTED_CAPTION = "Unrooted: the lines do not show which way the copying went."

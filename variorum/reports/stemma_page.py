@@ -8,17 +8,17 @@ import numpy as np
 from jaxtyping import Float, Int
 from markupsafe import Markup
 
-from variorum.inference.distances import agreement_counts
+from variorum.inference.stemmata.distances import agreement_counts
 from variorum.reports import verdict
 from variorum.reports.drawing import stemma_svg
-from variorum.reports.layout import hang
 from variorum.reports.pages import render_page
+from variorum.reports.placement import hang
 from variorum.reports.sketch import caption_sentences, percent
 from variorum.texts.collation import LACUNA, Collation
 from variorum.texts.stemma import Stemma
 
 if TYPE_CHECKING:
-    from variorum.inference.fit import StemmaFit
+    from variorum.inference.summaries.stemma_fit import StemmaFit
 
 _ATTESTED = 255
 

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from variorum.formats.spreadsheet import write_csv
 from variorum.formats.stemma_files import write_stemma
+from variorum.formats.tables.spreadsheet import write_csv
 
 if TYPE_CHECKING:
-    from variorum.inference.fit import StemmaFit
+    from variorum.inference.summaries.stemma_fit import StemmaFit
 
 STEMMA_FILES = (
     *(f"stemma.{ending}" for ending in ("dot", "nwk", "svg", "pdf", "png")),

@@ -9,7 +9,7 @@ from variorum.reports.sketch import percent
 from variorum.texts.wording import counted, listed
 
 if TYPE_CHECKING:
-    from variorum.inference.fit import Contamination, StemmaFit
+    from variorum.inference.summaries.stemma_fit import Contamination, StemmaFit
 
 DOUBTFUL_BELOW = 90
 """A reading or an edge is marked as doubtful below this many per cent."""

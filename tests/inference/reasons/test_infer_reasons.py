@@ -7,7 +7,7 @@ import pytest
 import variorum
 from variorum.errors import InputError
 from variorum.inference.reasons import resemblance
-from variorum.inference.reasons.fit import ReasonFit, infer_reasons
+from variorum.inference.reasons.infer import ReasonFit, infer_reasons
 from variorum.models.reasons import ReasonModel, simulate_corpus
 from variorum.texts.corpus import Corpus
 

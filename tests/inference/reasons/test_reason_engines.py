@@ -7,7 +7,7 @@ import numpyro.distributions as dist
 import pytest
 
 from variorum.inference.reasons import variational
-from variorum.inference.reasons.fit import infer_reasons
+from variorum.inference.reasons.infer import infer_reasons
 from variorum.models.reasons import ReasonModel, Text, Topics, TopicWords, simulate_corpus
 
 matplotlib.use("Agg")

@@ -10,11 +10,11 @@ import numpy as np
 import numpyro
 
 from variorum.errors import InputError
-from variorum.formats.results import Groups
+from variorum.formats.netcdf import Groups
 from variorum.inference.reasons.engines import NUM_CHAINS, Draws
-from variorum.models.reasons.chain import TINY
 from variorum.models.reasons.model import ReasonModel
 from variorum.models.reasons.text import Text
+from variorum.models.reasons.topic_chain import TINY
 
 LARGE_SITES = ("theta", "beta", "lambda")
 

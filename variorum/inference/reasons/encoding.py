@@ -10,7 +10,7 @@ from variorum.errors import InputError
 from variorum.models.reasons.keywords import word_family
 from variorum.models.reasons.text import UNLABELLED, Text
 from variorum.texts.corpus import Corpus
-from variorum.texts.lemmas import lemma_of
+from variorum.texts.corpus.lemmas import lemma_of
 
 type Keywords = Mapping[str, str | Iterable[str]]
 type Labels = Mapping[str, Iterable[int]]

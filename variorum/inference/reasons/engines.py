@@ -7,12 +7,12 @@ from typing import Any, Literal, NamedTuple
 import jax
 import numpy as np
 
-from variorum.inference.parallel import in_threads
 from variorum.inference.reasons import variational
 from variorum.inference.reasons.variational import State
 from variorum.models.reasons.model import ReasonModel
 from variorum.models.reasons.parts import Latents, as_site
 from variorum.models.reasons.text import Text
+from variorum.runtime.workers import in_threads
 
 type Engine = Literal["full-batch", "stochastic", "svi", "nuts"]
 ENGINES: tuple[Engine, ...] = ("full-batch", "stochastic", "svi", "nuts")

@@ -13,7 +13,7 @@ from scipy.special import expit, logit
 from variorum.inference.reasons.encoding import running_text
 from variorum.inference.reasons.windows import range_sums, window
 from variorum.texts.corpus import Corpus
-from variorum.texts.kinds import LONG
+from variorum.texts.corpus.kinds import LONG
 
 # Long documents are cut into blocks, so that one document alone can still be learnt from.
 BLOCK_TOKENS = 2_500

@@ -14,12 +14,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from variorum.compile_cache import compiled
 from variorum.inference.reasons.seeding import seed_topics
-from variorum.models.reasons import chain
+from variorum.models.reasons import topic_chain
 from variorum.models.reasons.model import ReasonModel, continues
 from variorum.models.reasons.parts import Latents, PersistentTopics
 from variorum.models.reasons.text import Text
+from variorum.runtime.compiling import compiled
 
 SEED_WINDOW = 32
 MIN_STEPS = 5
@@ -63,7 +63,7 @@ def means(model: ReasonModel, text: Text, state: State) -> Latents:
     return free | model.fixed_latents(model.priors(text))
 
 
-def word_evidence(model: Any, text: Text, state: State) -> chain.PerTopic:
+def word_evidence(model: Any, text: Text, state: State) -> topic_chain.PerTopic:
     """p(word | topic) for each token, from the counts of all other tokens."""
     if "beta" in model.fixed:
         return means(model, text, state)["beta"].T[text.words]
@@ -75,7 +75,7 @@ def word_evidence(model: Any, text: Text, state: State) -> chain.PerTopic:
     return evidence
 
 
-def expect(model: Any, text: Text, state: State, num_sweeps: int = 1) -> tuple[State, chain.Posterior]:
+def expect(model: Any, text: Text, state: State, num_sweeps: int = 1) -> tuple[State, topic_chain.Posterior]:
     """The counts that `text` alone gives, after `num_sweeps` updates of its theta."""
     latents, present = means(model, text, state), jnp.asarray(text.present)
     evidence = word_evidence(model, text, state)
@@ -100,15 +100,15 @@ def expect(model: Any, text: Text, state: State, num_sweeps: int = 1) -> tuple[S
 
     def sweep(_: int, draws: Array) -> Array:
         # Tokens taken alone give nearly the same theta as the chain does, at a fraction of the cost.
-        return chain.posterior(chain.Topics(theta(draws)), evidence, present, text.labels).draws
+        return topic_chain.posterior(topic_chain.Topics(theta(draws)), evidence, present, text.labels).draws
 
     draws = jax.lax.fori_loop(1, num_sweeps, sweep, state.draws) if num_sweeps > 1 else state.draws
-    found = chain.posterior(model.topics.topics(latents, theta(draws)), evidence, present, text.labels)
+    found = topic_chain.posterior(model.topics.topics(latents, theta(draws)), evidence, present, text.labels)
     counts["beta"] = jnp.zeros_like(state.counts["beta"]).at[text.words].add(found.topic)
     counts |= {site: getattr(found, site) for site in ("persistence", "focus") if site in latents}
     if model.modifications is not None:
         # The likelihood is linear in each latent, so an expected count is the latent times a gradient.
-        (gradient,) = pull_back(found.topic * counted[..., None] / (flag + chain.TINY))
+        (gradient,) = pull_back(found.topic * counted[..., None] / (flag + topic_chain.TINY))
         counts |= jax.tree.map(jnp.multiply, rates, gradient)
     return State(counts, found.draws, None if state.own is None else found.topic), found
 
@@ -166,7 +166,7 @@ def step(model: ReasonModel, text: Text, state: State) -> State:
 @partial(compiled, donate="state")
 def run_full_batch(
     model: ReasonModel, text: Text, state: State, max_steps: int, tolerance: float
-) -> tuple[State, chain.PerTopic, Array]:
+) -> tuple[State, topic_chain.PerTopic, Array]:
     """Update until the log likelihood of a token moves by less than `tolerance`.
 
     Returns the state, each token's passage topic, and the mean log likelihood of a token given

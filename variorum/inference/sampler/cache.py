@@ -8,12 +8,12 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool
 
-from variorum.models.constraints import Limits
-from variorum.models.loops import after, at, put
-from variorum.models.messages import TINY, Kernel, Message, total
-from variorum.models.patterns import Block
-from variorum.models.tree_prior import BinaryTree
-from variorum.models.trees import NO_PARENT
+from variorum.models.likelihood.messages import TINY, Kernel, Message, total
+from variorum.models.likelihood.patterns import Block
+from variorum.models.trees.binary import BinaryTree
+from variorum.models.trees.constraints import Limits
+from variorum.models.trees.tree import NO_PARENT
+from variorum.runtime.loops import after, at, put
 
 type Kernels = tuple[Kernel, ...]
 type Scratch = tuple[Message, ...]

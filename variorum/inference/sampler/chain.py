@@ -10,7 +10,6 @@ from jax.flatten_util import ravel_pytree
 from jax.typing import ArrayLike
 from jaxtyping import Array, Float, Int
 
-from variorum.compile_cache import compiled
 from variorum.inference.sampler.cache import (
     Cache,
     Kernels,
@@ -22,11 +21,8 @@ from variorum.inference.sampler.cache import (
 )
 from variorum.inference.sampler.edges import UNIFORMS_PER_EDGE, redraw_edges
 from variorum.inference.sampler.regraft import regraft
-from variorum.models.constraints import Limits
-from variorum.models.copying import CopyModel
-from variorum.models.loops import at, in_one_piece, put
-from variorum.models.messages import build_kernel
-from variorum.models.parameters import (
+from variorum.models.copying.interface import CopyModel
+from variorum.models.copying.parameters import (
     Values,
     constrain,
     edge_rate_prior,
@@ -34,8 +30,12 @@ from variorum.models.parameters import (
     priors,
     starting_point,
 )
-from variorum.models.patterns import Block, Patterns, node_capacity
-from variorum.models.tree_prior import BinaryTree, expand
+from variorum.models.likelihood.messages import build_kernel
+from variorum.models.likelihood.patterns import Block, Patterns, node_capacity
+from variorum.models.trees.binary import BinaryTree, expand
+from variorum.models.trees.constraints import Limits
+from variorum.runtime.compiling import compiled
+from variorum.runtime.loops import at, in_one_piece, put
 
 _ACCEPTANCE = 0.44
 _starting_point = compiled(starting_point)
@@ -67,7 +67,7 @@ class State(NamedTuple):
 
 
 class Draw(NamedTuple):
-    """What a step records. `tree_prior.contract` turns `parents` and `rates` into a stemma."""
+    """What a step records. `binary.contract` turns `parents` and `rates` into a stemma."""
 
     parents: Int[Array, " node"]
     rates: Float[Array, " node"]

@@ -10,14 +10,14 @@ import jax
 import numpy as np
 from tqdm.auto import tqdm
 
-from variorum.compile_cache import compiled
 from variorum.errors import InputError
-from variorum.inference.convergence import Convergence, assess
-from variorum.inference.parallel import in_threads
 from variorum.inference.sampler import chain
 from variorum.inference.sampler.samples import Samples
-from variorum.models.copying import CopyModel
-from variorum.models.parameters import constrain, starting_point
+from variorum.inference.summaries.convergence import Convergence, assess
+from variorum.models.copying.interface import CopyModel
+from variorum.models.copying.parameters import constrain, starting_point
+from variorum.runtime.compiling import compiled
+from variorum.runtime.workers import in_threads
 
 # Budgets are in cells of messages computed, not in seconds, so that one seed gives one result.
 # A core of today does 1,000 to 1,700 million a second.
@@ -33,7 +33,7 @@ class Sampling:
     """How the posterior over stemmata is defined and explored.
 
     Attributes:
-        odds: The prior's preference for fewer lost manuscripts; see `models.tree_prior`.
+        odds: The prior's preference for fewer lost manuscripts; see `models.trees.binary`.
         power: The likelihood is raised to this, since one copyist's changes are not independent.
         effort: Multiplies the budget of steps.
         vectorised: Whether the chains run under `vmap`, or in threads. None picks threads on a CPU.

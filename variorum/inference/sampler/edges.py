@@ -16,9 +16,9 @@ from variorum.inference.sampler.cache import (
     refresh,
     weighted_sum,
 )
-from variorum.models.loops import after, at, put, stored
-from variorum.models.messages import TINY, Message, total
-from variorum.models.tree_prior import BinaryTree
+from variorum.models.likelihood.messages import TINY, Message, total
+from variorum.models.trees.binary import BinaryTree
+from variorum.runtime.loops import after, at, put, stored
 
 _NUM_CANDIDATES = 4
 UNIFORMS_PER_EDGE = 4 + _NUM_CANDIDATES

@@ -16,9 +16,9 @@ from variorum.inference.sampler.cache import (
     refresh_path,
     sum_of_logs,
 )
-from variorum.models.loops import after, at, put, stored
-from variorum.models.messages import Message, total
-from variorum.models.tree_prior import BinaryTree
+from variorum.models.likelihood.messages import Message, total
+from variorum.models.trees.binary import BinaryTree
+from variorum.runtime.loops import after, at, put, stored
 
 # The places on an edge: at its upper node, at a new lost node within it, at its lower node.
 _UPPER, _WITHIN, _LOWER = range(3)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from variorum.inference.consensus import families
-from variorum.inference.pruning import prune
 from variorum.inference.sampler.chain import Draw
-from variorum.models.tree_prior import contract
+from variorum.inference.summaries.consensus import families
+from variorum.models.trees.binary import contract
+from variorum.models.trees.pruning import prune
 
 
 class Samples(NamedTuple):

@@ -1,9 +1,9 @@
-from .chain import Topics as Topics
 from .model import ReasonModel as ReasonModel
 from .parts import DocumentTopics as DocumentTopics
 from .parts import PersistentTopics as PersistentTopics
 from .parts import ReasonRates as ReasonRates
 from .parts import TopicRates as TopicRates
 from .parts import TopicWords as TopicWords
-from .simulate import simulate_corpus as simulate_corpus
+from .planted import simulate_corpus as simulate_corpus
 from .text import Text as Text
+from .topic_chain import Topics as Topics

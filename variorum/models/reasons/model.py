@@ -10,10 +10,7 @@ import numpy as np
 from jaxtyping import Array
 from numpyro.distributions import constraints
 
-from variorum.models.mended_numpyro import distributions as dist
-from variorum.models.mended_numpyro import numpyro
-from variorum.models.reasons import chain
-from variorum.models.reasons.chain import PerToken, PerTopic, Topics
+from variorum.models.reasons import topic_chain
 from variorum.models.reasons.parts import (
     ConjugatePart,
     DocumentTopics,
@@ -25,6 +22,9 @@ from variorum.models.reasons.parts import (
     as_simplex,
 )
 from variorum.models.reasons.text import Text
+from variorum.models.reasons.topic_chain import PerToken, PerTopic, Topics
+from variorum.runtime.mended_numpyro import distributions as dist
+from variorum.runtime.mended_numpyro import numpyro
 
 PART_NAMES = ("topics", "words", "modifications")
 BUILT_IN_PARTS = (DocumentTopics, PersistentTopics, TopicWords, ReasonRates, TopicRates)
@@ -62,15 +62,15 @@ class Tokens(dist.Distribution):
             rates = jnp.where(continues(modified)[..., None], self.continuation, rates)
         return jnp.where(modified[..., None], rates, 1 - rates)
 
-    def posterior(self) -> chain.Posterior:
+    def posterior(self) -> topic_chain.Posterior:
         """The topics of the observed tokens."""
         text = self.text
         evidence = self.evidence(text.words, text.modified)
-        return chain.posterior(self.topics, evidence, jnp.asarray(text.present), text.labels)
+        return topic_chain.posterior(self.topics, evidence, jnp.asarray(text.present), text.labels)
 
     def log_prob(self, value: Array) -> PerToken:
         evidence = self.evidence(value[..., 0], value[..., 1] > 0)
-        return chain.log_likelihood(self.topics, evidence, self.text.present, self.text.labels)
+        return topic_chain.log_likelihood(self.topics, evidence, self.text.present, self.text.labels)
 
     def sample_words(self, chance: Array, topic: Array) -> Array:
         """Words, from each token's topic and a uniform `chance`, by bisection to save memory."""
@@ -204,7 +204,7 @@ class ReasonModel:
         topic_key, key = jax.random.split(key)
         chances = jax.random.uniform(key, (2, *text.words.shape))
         tokens = self.tokens_given(text, values)
-        topic = chain.sample_topics(topic_key, tokens.topics, text.words.shape[1])
+        topic = topic_chain.sample_topics(topic_key, tokens.topics, text.words.shape[1])
         text = replace(text, words=tokens.sample_words(chances[0], topic) * text.present)
         # Rates may depend on the words, so the parts are asked again.
         flags = self.tokens_given(text, values).sample_flags(chances[1], topic)

@@ -19,8 +19,8 @@ import numpyro
 import numpyro.distributions as dist
 from jaxtyping import Array
 
-from variorum.models.reasons.chain import Topics
 from variorum.models.reasons.text import Text
+from variorum.models.reasons.topic_chain import Topics
 
 type Latents = dict[str, Any]
 """Each latent as distributions along its last axis. A probability p is the pair (1 - p, p)."""

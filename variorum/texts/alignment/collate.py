@@ -7,11 +7,11 @@ from jaxtyping import Int
 
 from variorum.errors import MAX_TOKENS, MAX_UNITS, MAX_WITNESSES, InputError, check_limit
 from variorum.texts.alignment.anchors import Words, phrases
+from variorum.texts.alignment.columns import Table
 from variorum.texts.alignment.joins import units_of_columns
-from variorum.texts.alignment.table import Table
 from variorum.texts.alignment.tokens import letters, split_words
 from variorum.texts.collation import OMISSION, Collation
-from variorum.texts.gaps import Empty, mark_lacunae
+from variorum.texts.collation.gaps import Empty, mark_lacunae
 from variorum.texts.wording import counted, listed
 
 _ENOUGH_OVERLAP = 0.3

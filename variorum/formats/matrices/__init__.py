@@ -1,0 +1,1 @@
+"""Character matrices: NEXUS and PHYLIP."""

@@ -1,0 +1,1 @@
+"""Stemmata as graphs and trees: dot and Newick."""

@@ -1,0 +1,1 @@
+"""TEI: a critical apparatus, and an edition's deletions and additions."""

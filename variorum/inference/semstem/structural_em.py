@@ -1,0 +1,284 @@
+"""Semstem: structural EM over stemmata with lost manuscripts (Roos and Zou 2011, Algorithm 1).
+
+`prepare`, `init` and `step` are the whole method; `search` is a loop over them.
+"""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, Float
+
+from variorum.errors import InputError
+from variorum.inference.ascent import ascend
+from variorum.inference.semstem.pairs import exact_weights, pair_scores, sampled_weights
+from variorum.inference.semstem.spanning import maximum_arborescence, maximum_spanning_tree
+from variorum.inference.stemmata.distances import neighbour_joining, site_distances
+from variorum.models.copying.interface import CopyModel
+from variorum.models.copying.parameters import Values, constrain, edge_rate_prior, starting_point
+from variorum.models.likelihood.evaluate import sum_over_lanes, total_log_likelihood
+from variorum.models.likelihood.messages import TINY, build_kernel, pass_down, pass_up
+from variorum.models.likelihood.patterns import (
+    MAX_LANES,
+    Block,
+    build_patterns,
+    fewest_lanes,
+    loose_shapes,
+    node_capacity,
+)
+from variorum.models.trees.constraints import Constraints, Limits, build_limits
+from variorum.models.trees.tree import NO_PARENT, Tree, tree_from_parents
+from variorum.runtime.compiling import compiled
+from variorum.texts.sites import Sites
+
+_EDGE_RATES = 2.0 ** np.arange(-3, 3)
+_GRADIENT_STEPS = 5
+_ITERATIONS, _SETTLING_STEPS, _MOST_RESTARTS = 100, 30, 5
+# Past this many multiplications per iteration, one exact draw stands in for the exact expectation.
+_EXACT_WORK = 2e7
+# By default, the multiplications that one iteration of all restarts may take, and all of one search.
+_RESTART_WORK, _SEARCH_WORK = 1e7, 2e12
+
+
+@dataclass(frozen=True)
+class Search:
+    """How Semstem searches.
+
+    Attributes:
+        iterations: Steps with noise; steps without it follow until nothing improves. None takes 100,
+            or as few as 20 on very large inputs.
+        noise: The first standard deviation of the noise, as a share of the largest edge weight.
+        cooling: How the noise falls to 0. Geometric cooling multiplies it by `rho` at each step.
+        keep: Which tree to return: that of the highest likelihood, or of the highest expected one.
+        restarts: Independent searches, of which the best is kept. None picks a number by size.
+        exact: Whether the E-step is exact, or an unbiased estimate. None picks by size.
+    """
+
+    iterations: int | None = None
+    noise: float = 0.1
+    cooling: Literal["quadratic", "geometric"] = "quadratic"
+    rho: float = 0.95
+    keep: Literal["likelihood", "expected"] = "likelihood"
+    restarts: int | None = None
+    exact: bool | None = None
+
+    def __post_init__(self) -> None:
+        if (self.iterations or 0) < 0 or self.noise < 0 or (self.restarts is not None and self.restarts < 1):
+            raise InputError("Iterations and noise cannot be negative, and restarts must be at least 1.")
+
+    def sized(self, sites: Sites, model: CopyModel) -> "Search":
+        """With the iterations and restarts that are left open chosen for this input."""
+        iterations = int(np.clip(_SEARCH_WORK // _sampled_work(sites), 20, _ITERATIONS))
+        restarts = int(np.clip(_RESTART_WORK // exact_work(sites, model), 1, _MOST_RESTARTS))
+        chosen = iterations if self.iterations is None else self.iterations
+        return replace(self, iterations=chosen, restarts=self.restarts or restarts)
+
+    def schedule(self) -> np.ndarray:
+        """The noise at each step. Short schedules are padded, so that they share compiled code."""
+        count = _ITERATIONS if self.iterations is None else self.iterations
+        steps = np.arange(count)
+        fall = (1 - steps / max(count, 1)) ** 2 if self.cooling == "quadratic" else self.rho**steps
+        return np.pad(self.noise * fall, (0, _SETTLING_STEPS + max(_ITERATIONS - count, 0)))
+
+
+PAPER = Search(iterations=_ITERATIONS, cooling="geometric", keep="expected", restarts=1)
+"""The search as the paper prints it. The defaults follow the authors' program, which does better."""
+
+
+@partial(
+    jax.tree_util.register_dataclass,
+    data_fields=["model", "blocks", "limits", "start"],
+    meta_fields=["exact"],
+)
+@dataclass(frozen=True)
+class Problem:
+    """All that stays fixed during a search."""
+
+    model: CopyModel
+    blocks: tuple[Block, ...]
+    limits: Limits | None
+    start: Tree
+    exact: bool
+
+    @property
+    def directed(self) -> bool:
+        return self.limits is not None or not self.model.symmetric
+
+
+class State(NamedTuple):
+    """A tree, and the model's estimated parameters in unconstrained space."""
+
+    tree: Tree
+    point: Values
+
+
+class Info(NamedTuple):
+    """About the state that a step started from.
+
+    Attributes:
+        objective: The log likelihood plus the log prior of whatever is estimated; -inf if a limit is broken.
+        expected: The expected complete log likelihood of the new tree under the old one (eq. 9).
+        weights: The expected log likelihood of each possible edge (eq. 13), before noise.
+    """
+
+    log_likelihood: Float[Array, ""]
+    objective: Float[Array, ""]
+    expected: Float[Array, ""]
+    weights: Float[Array, "exemplar copy"]
+
+
+def prepare(
+    sites: Sites,
+    model: CopyModel,
+    constraints: Constraints | None = None,
+    *,
+    with_lost: bool = True,
+    exact: bool | None = None,
+) -> Problem:
+    """Lay out the data, and start from neighbour joining with its N - 2 lost nodes, or from a star."""
+    if with_lost:
+        parents = neighbour_joining(site_distances(sites))
+    else:
+        parents = np.array([NO_PARENT] + [0] * (sites.collation.num_witnesses - 1))
+    capacity = node_capacity(len(parents))
+    if exact is None:
+        exact = exact_work(sites, model) <= _EXACT_WORK
+    # The exact E-step is quadratic in a block's width; otherwise fewer blocks save more in compiling.
+    shapes = loose_shapes(2 + model.is_open, 4 + model.is_open, 8) if exact else loose_shapes(4)
+    blocks = build_patterns(sites, model, capacity, shapes=shapes).blocks
+    limits = build_limits(constraints or Constraints(), sites.collation, capacity)
+    return Problem(model, blocks, limits, tree_from_parents(parents, capacity), exact)
+
+
+def exact_work(sites: Sites, model: CopyModel) -> float:
+    """Roughly the multiplications in one exact E-step."""
+    widths = {text.column: len(text.readings) + model.is_open for text in sites.texts}
+    return 2 * sites.collation.num_witnesses**2 * sum(width**2 for width in widths.values())
+
+
+def _sampled_work(sites: Sites) -> float:
+    return 16 * sites.collation.num_witnesses**2 * max(len(sites.columns), 1)
+
+
+def init(problem: Problem) -> State:
+    return State(problem.start, starting_point(problem.model))
+
+
+def expectations(
+    rng_key: Array, model: CopyModel, problem: Problem, tree: Tree, rates: Array
+) -> tuple[Array, ...]:
+    """The E-step: the log likelihood, and the expected one of each edge at each rate and of each root."""
+    capacity = len(tree.parents)
+
+    def of_part(block_key: Array, part: Block, index: Array) -> tuple[Array, ...]:
+        kernel = build_kernel(model, part)
+        upward, scores = pass_up(kernel, part.evidence, tree), pair_scores(kernel, rates)
+        if problem.exact:
+            marginals = pass_down(kernel, upward, tree)
+            edges = exact_weights(kernel, upward, marginals, tree, scores)
+        else:
+            edges, marginals = sampled_weights(
+                jax.random.fold_in(block_key, index), kernel, upward, tree, scores
+            )
+        edges += (scores.alone[:, None] * marginals).sum(axis=(2, 3, 4))[:, None]
+        roots = (marginals * jnp.log(kernel.root + TINY) * kernel.weight).sum(axis=(1, 2, 3))
+        return (kernel.weight * upward.log_likelihood).sum(), edges, roots
+
+    totals: tuple[Array, ...] = (
+        jnp.zeros(()),
+        jnp.zeros((len(rates), capacity, capacity)),
+        jnp.zeros(capacity),
+    )
+    for number, block in enumerate(problem.blocks):
+        lanes = fewest_lanes(block.width) if problem.exact else MAX_LANES // (2 if block.width <= 4 else 8)
+        totals = sum_over_lanes(partial(of_part, jax.random.fold_in(rng_key, number)), block, lanes, totals)
+    return totals
+
+
+@jax.jit
+def step(rng_key: Array, state: State, problem: Problem, noise: Array | float = 0.0) -> tuple[State, Info]:
+    """One E-step and one M-step. With no noise and an exact E-step, `Info.objective` never falls."""
+    tree, limits = state.tree, problem.limits
+    draw_key, noise_key = jax.random.split(rng_key)
+    model, log_prior = constrain(problem.model, state.point)
+    rates = jnp.ones(1) if model.edge_shape is None else jnp.asarray(_EDGE_RATES)
+    log_likelihood, edges, roots = expectations(draw_key, model, problem, tree, rates)
+    objective = log_likelihood + log_prior + _rates_prior(model, tree)
+
+    edges += edge_rate_prior(model)(rates)[:, None, None]
+    nodes = jnp.arange(len(roots))
+    exists = nodes < tree.num_nodes
+    pairs = exists & exists[:, None] & (nodes != nodes[:, None])
+    weights = jnp.where(pairs, edges.max(axis=0) - roots, 0)
+    shake = jnp.triu(jax.random.normal(noise_key, weights.shape))
+    noisy = weights + noise * jnp.abs(weights).max() * (shake + shake.T)
+    if limits is not None:
+        earliest = limits.inherited_earliest(tree.parents)
+        sound = jnp.where(tree.has_edge, limits.allowed[tree.parents, nodes], True).all()
+        objective = jnp.where(sound & limits.may_be_root[tree.root], objective, -jnp.inf)
+        penalty = 4 * tree.num_nodes * (jnp.ptp(noisy) + 1)
+        noisy -= penalty * ~limits.allowed + jnp.ptp(noisy) * (earliest[:, None] > limits.latest)
+        parents, order = maximum_arborescence(noisy, -penalty * ~limits.may_be_root, tree.num_nodes)
+    elif problem.directed:
+        parents, order = maximum_arborescence(noisy, jnp.zeros_like(roots), tree.num_nodes)
+    else:
+        parents, order = maximum_spanning_tree(noisy, tree.num_nodes)
+    tree = Tree(parents, order, rates[edges[:, parents, nodes].argmax(axis=0)], tree.num_nodes)
+    expected = weights[parents, nodes].sum() + (roots * exists).sum()
+
+    gradient = partial(_gradient, problem=problem, tree=tree)
+    point = ascend(gradient, state.point, _GRADIENT_STEPS) if state.point else state.point
+    return State(tree, point), Info(log_likelihood, objective, expected, weights)
+
+
+def _gradient(point: Values, problem: Problem, tree: Tree) -> tuple[Array, Values]:
+    """The objective and its gradient, added up in parts so that no time is spent on padding."""
+
+    def prior(point: Values) -> Array:
+        model, log_prior = constrain(problem.model, point)
+        return log_prior + _rates_prior(model, tree)
+
+    def likelihood(point: Values, part: Block) -> Array:
+        return total_log_likelihood(constrain(problem.model, point)[0], (part,), tree)
+
+    totals = jax.value_and_grad(prior)(point)
+    for block in problem.blocks:
+        totals = sum_over_lanes(
+            lambda part, _: jax.value_and_grad(likelihood)(point, part),
+            block,
+            fewest_lanes(block.width),
+            totals,
+        )
+    return totals
+
+
+def _rates_prior(model: CopyModel, tree: Tree) -> Array:
+    return jnp.where(tree.has_edge, edge_rate_prior(model)(tree.rates), 0).sum()
+
+
+@partial(compiled, static=["keep"], short_sums=True)
+def search(
+    seed: Array, problem: Problem, schedule: Array, keep: str = "likelihood"
+) -> tuple[State, Array, Array]:
+    """Step through a schedule of noise until it is 0 and nothing improves.
+
+    Returns the best state, its score, and the log likelihood at each step (NaN after the last).
+    """
+    rng_key = jax.random.key(seed, impl="rbg")
+
+    def advance(carry: tuple) -> tuple:
+        count, _, previous, state, best, record, trace = carry
+        following, info = step(jax.random.fold_in(rng_key, count), state, problem, schedule[count])
+        candidate, score = (state, info.objective) if keep == "likelihood" else (following, info.expected)
+        best = jax.tree.map(partial(jnp.where, score > record), candidate, best)
+        settled = (schedule[jnp.maximum(count - 1, 0)] == 0) & (count > 0) & (info.objective <= previous)
+        trace = trace.at[count].set(info.log_likelihood)
+        return count + 1, settled, info.objective, following, best, jnp.maximum(score, record), trace
+
+    start = init(problem)
+    carry = (0, False, -jnp.inf, start, start, jnp.array(-jnp.inf), jnp.full_like(schedule, jnp.nan))
+    return lax.while_loop(lambda carry: (carry[0] < len(schedule)) & ~carry[1], advance, carry)[4:]

@@ -1,0 +1,100 @@
+"""The methods that return one tree, and their bootstrap."""
+
+from dataclasses import replace
+from functools import partial
+from operator import itemgetter
+
+import jax
+import numpy as np
+
+from variorum.inference import semstem
+from variorum.inference.stemmata.distances import neighbour_joining, site_distances
+from variorum.inference.summaries.assembly import Estimate
+from variorum.inference.summaries.consensus import family_rates
+from variorum.inference.summaries.rooting import root_probabilities
+from variorum.models.copying.interface import CopyModel
+from variorum.models.copying.parameters import constrain, priors, starting_point
+from variorum.models.likelihood.patterns import node_capacity
+from variorum.models.trees.constraints import Constraints, build_limits
+from variorum.models.trees.pruning import obey, prune
+from variorum.models.trees.tree import reroot
+from variorum.runtime.workers import in_threads, parallel_map
+from variorum.texts.sites import Sites
+
+
+def _search(
+    seed: np.int32, problem: semstem.Problem, settings: semstem.Search
+) -> tuple[semstem.State, float]:
+    return jax.device_get(semstem.search(seed, problem, settings.schedule(), settings.keep)[:2])
+
+
+def run_semstem(
+    problem: semstem.Problem,
+    settings: semstem.Search,
+    seeds: np.ndarray,
+    progress: bool = False,
+    scheduler: str | None = None,
+) -> list[tuple[semstem.State, float]]:
+    """The best state of one search per seed, and its score. Threads share one compiled search."""
+    search, seeds = partial(_search, problem=problem, settings=settings), seeds.astype(np.int32)
+    if scheduler:
+        return parallel_map(search, seeds, scheduler=scheduler, progress=progress and "Searching")
+    return in_threads(search, seeds, progress and "Searching")
+
+
+def point_estimate(
+    sites: Sites,
+    method: str,
+    model: CopyModel,
+    constraints: Constraints,
+    settings: semstem.Search,
+    seed: int,
+    progress: bool = False,
+    scheduler: str | None = None,
+) -> Estimate:
+    """Run "semstem", "chow-liu" or "nj", with settings from `Search.sized`."""
+    num_witnesses = sites.collation.num_witnesses
+    limits = build_limits(constraints, sites.collation, node_capacity(2 * num_witnesses))
+    rooted = limits is not None or not model.symmetric
+    if method == "nj":
+        found = neighbour_joining(site_distances(sites))
+        rates, point = np.ones(len(found)), starting_point(model)
+    else:
+        if method == "chow-liu":
+            settings = replace(settings, iterations=0, restarts=1)
+        problem = semstem.prepare(
+            sites, model, constraints, with_lost=method == "semstem", exact=settings.exact
+        )
+        seeds = np.random.default_rng(seed).integers(2**31, size=settings.restarts or 1, dtype=np.int32)
+        best, _ = max(run_semstem(problem, settings, seeds, progress, scheduler), key=itemgetter(1))
+        found, point = best.tree.on_host(), best.point
+        rates = np.asarray(best.tree.rates)[: len(found)]
+    if priors(model):
+        model = jax.device_get(constrain(model, point)[0])
+    parents = settle(sites, model, prune(found, num_witnesses, rooted=rooted), constraints)
+    if model.edge_shape is None:
+        return Estimate(parents, np.ones(len(parents)), model)
+    return Estimate(parents, family_rates([found], [rates], parents, num_witnesses, rooted=False), model)
+
+
+def settle(sites: Sites, model: CopyModel, parents: np.ndarray, constraints: Constraints) -> np.ndarray:
+    """Make a pruned tree keep to the constraints and, where direction shows, give it its likeliest root."""
+    num_witnesses = sites.collation.num_witnesses
+    limits = build_limits(constraints, sites.collation, node_capacity(2 * num_witnesses))
+    parents = obey(parents, num_witnesses, limits)
+    if model.symmetric:
+        return parents
+    root = root_probabilities(sites, model, parents, np.ones(len(parents)), limits).argmax()
+    return obey(prune(reroot(parents, int(root)), num_witnesses, rooted=True), num_witnesses, limits)
+
+
+def bootstrap_tree(
+    seed: int,
+    sites: Sites,
+    method: str,
+    model: CopyModel,
+    constraints: Constraints,
+    settings: semstem.Search,
+) -> np.ndarray:
+    resampled = sites.resampled(np.random.default_rng(seed))
+    return point_estimate(resampled, method, model, constraints, settings, seed).parents

@@ -1,0 +1,1 @@
+"""From trees and parameters to a `StemmaFit`."""

@@ -1,0 +1,257 @@
+"""The result of inferring a stemma, and the tables that can be read from it."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from jaxtyping import Float
+
+from variorum.errors import InputError
+from variorum.inference.summaries import consensus
+from variorum.inference.summaries.convergence import Convergence
+from variorum.inference.summaries.evidence import edge_evidence
+from variorum.inference.summaries.reconstruction import Reconstruction
+from variorum.models.copying.interface import CopyModel
+from variorum.models.trees.tree import parents_of
+from variorum.texts.collation import LACUNA, Collation
+from variorum.texts.stemma import Stemma
+from variorum.texts.wording import counted
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
+
+    from variorum.inference.summaries.checks import Groups
+    from variorum.texts.corpus import Corpus
+
+
+@dataclass(frozen=True)
+class Contamination:
+    """The best account of one witness as a copy of two manuscripts.
+
+    Attributes:
+        evidence: The log likelihood ratio against the best single exemplar.
+        flagged: Whether that is enough to draw the second edge.
+        share: The share of the variant sites that follow the second exemplar.
+        stretches: The first and last unit of each stretch that does, by index; empty for scattered readings.
+    """
+
+    witness: str
+    exemplar: str
+    second_exemplar: str
+    evidence: float
+    flagged: bool
+    share: float
+    stretches: tuple[tuple[int, int], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class StemmaFit:
+    """A stemma with all that is known about it. Its nodes are the collation's witnesses, then the lost.
+
+    Attributes:
+        collation: The input, less any witness that has no text.
+        log_likelihood: Of `stemma` under `model` and `rates`.
+        parameters: The model's values, estimated or fixed.
+        rates: The rate of the edge above each node.
+        draws: The parents of each posterior or bootstrap tree, with -1 at the root.
+        trace: Alpha and the other estimates, with axes (chain, draw).
+        root_probabilities: For each node, given the edges; None where the stemma is unrooted.
+        contamination: Every witness's best account as a mixture, the strongest first.
+        model: The copy model at its estimates. It is code, so a loaded fit has None.
+    """
+
+    collation: Collation
+    method: str
+    stemma: Stemma
+    log_likelihood: float
+    parameters: Mapping[str, Any]
+    rates: Mapping[str, float]
+    reconstruction: Reconstruction
+    settings: Mapping[str, Any]
+    trace: Mapping[str, Float[np.ndarray, "chain draw ..."]]
+    draws: tuple[np.ndarray, ...] = ()
+    root_probabilities: Mapping[str, float] | None = None
+    contamination: tuple[Contamination, ...] = ()
+    convergence: Convergence | None = None
+    notes: tuple[str, ...] = ()
+    model: CopyModel | None = None
+    checks_fn: Callable[[], "Groups"] = field(default=dict, repr=False)
+
+    @cached_property
+    def checks(self) -> "Groups":
+        return self.checks_fn()
+
+    @cached_property
+    def parents(self) -> np.ndarray:
+        return parents_of(self.stemma, self.collation.witnesses)[0]
+
+    def edge_rows(self) -> list[tuple[str, str, float, float | None]]:
+        assert self.stemma.changes is not None
+        support = (
+            [None] * len(self.stemma.edges) if self.stemma.support is None else self.stemma.support.tolist()
+        )
+        measures = zip(self.stemma.named_edges, self.stemma.changes.tolist(), support, strict=True)
+        return [(*edge, round(changes, 2), share) for edge, changes, share in measures]
+
+    def edges(self) -> "pd.DataFrame":
+        """Each edge with its expected changes, and the support for the family that it sets apart."""
+        return _table(self.edge_rows(), "parent child changes support")
+
+    def families(self, least: float = 0.05) -> "pd.DataFrame":
+        """Every group of witnesses with at least this support, in the stemma or not."""
+        sigla, rooted = self.collation.witnesses, self.stemma.rooted
+        drawn = set(consensus.families(self.parents, len(sigla), rooted=rooted))
+        rows = []
+        for family, support in consensus.family_support(
+            self._require_draws(), len(sigla), rooted=rooted
+        ).items():
+            larger = not rooted and 2 * family.bit_count() > len(sigla)
+            members = tuple(siglum for bit, siglum in enumerate(sigla) if (family >> bit & 1) != larger)
+            if support >= least and 0 < len(members) < len(sigla):
+                rows.append((members, support, family in drawn))
+        return _table(sorted(rows, key=lambda row: -row[1]), "witnesses support in_stemma")
+
+    def relations(self) -> "pd.DataFrame":
+        """For each pair, the probability that `witness` is the exemplar, or an ancestor, of `other`.
+
+        Where the stemma is unrooted, every manuscript is taken as equally likely to be the root.
+        """
+        sigla = self.collation.witnesses
+        exemplar, ancestor = consensus.relations(self._require_draws(), len(sigla), rooted=self.stemma.rooted)
+        pairs = np.argwhere(~np.eye(len(sigla), dtype=bool))
+        rows = [(sigla[i], sigla[j], exemplar[i, j], ancestor[i, j]) for i, j in pairs]
+        return _table(rows, "witness other exemplar ancestor")
+
+    def evidence(self) -> "pd.DataFrame":
+        """The units that speak for each edge, and those that conflict with it."""
+        rows = edge_evidence(self.collation, self.stemma, self.reconstruction.best[0])
+        return _table(list(rows), "parent child unit verdict reading other_reading")
+
+    def contamination_table(self) -> "pd.DataFrame":
+        return _table(
+            [vars(case).values() for case in self.contamination], " ".join(Contamination.__annotations__)
+        )
+
+    def readings(self, node: str | None = None) -> "pd.DataFrame":
+        """The probability of each reading at each unit in one manuscript, by default the archetype."""
+        weights = self._node_weights(node)
+        rows = [
+            (self.collation.unit_label(unit), reading, float(chance))
+            for unit, readings in enumerate(self.collation.readings)
+            for reading, chance in zip(readings, weights @ self.reconstruction.at_unit(unit), strict=True)
+        ]
+        return _table(rows, "unit reading probability")
+
+    def text(self, node: str | None = None) -> str:
+        """The likeliest text of one manuscript, by default the archetype, with its lacunae filled."""
+        weights = self._node_weights(node)
+        units = range(self.collation.num_units)
+        return self._in_words(
+            [
+                (weights @ self.reconstruction.at_unit(u)).argmax() if self.collation.readings[u] else LACUNA
+                for u in units
+            ]
+        )
+
+    def revisions(self, language: str = "") -> "Corpus":
+        """Each edge as a document of modifications, for `infer_reasons`, without either text's lacunae."""
+        from variorum.texts.corpus.revisions import corpus_from_revisions
+
+        states = self.reconstruction.best[0].copy()
+        states[: self.collation.num_witnesses] = self.collation.states
+        pairs = {}
+        for (parent, child), edge in zip(self.stemma.named_edges, self.stemma.edges, strict=True):
+            before, after = np.where((states[edge] == LACUNA).any(axis=0), LACUNA, states[edge]).tolist()
+            pairs[f"{parent} -> {child}"] = (self._in_words(before), self._in_words(after))
+        return corpus_from_revisions(pairs, language=language)
+
+    def to_datatree(self) -> "xr.DataTree":
+        """The draws, the log likelihood of each unit and replicated data, for ArviZ."""
+        from variorum.inference.summaries.storage import stemma_datatree
+
+        return stemma_datatree(self)
+
+    def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write one netCDF file that `StemmaFit.load` and `arviz.from_netcdf` both open."""
+        from variorum.inference.summaries.storage import save_stemma_fit
+
+        save_stemma_fit(self, path, force=force)
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "StemmaFit":
+        from variorum.inference.summaries.storage import load_stemma_fit
+
+        return load_stemma_fit(path)
+
+    def summary(self) -> list[str]:
+        """The result in a few sentences."""
+        stemma = self.stemma
+        lines = [
+            f"Method {self.method}: {len(stemma.witnesses)} witnesses,"
+            f" {counted(len(stemma.lost), 'lost manuscript')}, {counted(self.collation.num_units, 'unit')}."
+        ]
+        if self.root_probabilities:
+            name, chance = max(self.root_probabilities.items(), key=lambda item: item[1])
+            equals = sum(other >= 0.999 * chance for other in self.root_probabilities.values())
+            lines.append(
+                f"Given these edges, the likeliest root is {name}, with probability {chance:.2f}."
+                if equals == 1
+                else f"The root is not settled: given these edges, {equals} manuscripts are equally likely."
+            )
+        else:
+            lines.append(
+                "The stemma is unrooted: the readings alone do not say which end of an edge is the copy."
+            )
+        if self.convergence:
+            lines.append(str(self.convergence))
+        for case in self.contamination:
+            if case.flagged:
+                spans = ", ".join(
+                    f"{self.collation.unit_label(a)} to {self.collation.unit_label(b)}"
+                    for a, b in case.stretches
+                )
+                where = f"at units {spans}" if spans else "in scattered readings"
+                lines.append(
+                    f"{case.witness} seems to follow {case.second_exemplar} as well as {case.exemplar},"
+                    f" {where}."
+                )
+        return lines
+
+    def __repr__(self) -> str:
+        return f"StemmaFit({self.method}, {self.stemma!r})"
+
+    def _repr_html_(self) -> str:
+        return self.stemma._repr_svg_() + "".join(f"<p>{escape(line)}</p>" for line in self.summary())
+
+    def _require_draws(self) -> tuple[np.ndarray, ...]:
+        if not self.draws:
+            raise InputError('Support needs method="posterior" or a bootstrap.')
+        return self.draws
+
+    def _node_weights(self, node: str | None) -> np.ndarray:
+        names = self.stemma.names
+        if node is None:
+            chances = self.root_probabilities or dict.fromkeys(names, 1 / len(names))
+            return np.array([chances[name] for name in names])
+        if node not in names:
+            raise InputError(f"The stemma has no manuscript named {node}.")
+        return np.array([name == node for name in names], float)
+
+    def _in_words(self, states: list[int]) -> str:
+        shared = self.collation.shared_text or ("",) * (len(states) + 1)
+        own = [
+            "" if state == LACUNA else texts[state]
+            for state, texts in zip(states, self.collation.readings, strict=True)
+        ]
+        return " ".join(word for pair in zip(shared, [*own, ""], strict=True) for word in pair if word)
+
+
+def _table(rows: list, columns: str) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(map(tuple, rows), columns=columns.split())

@@ -1,0 +1,1 @@
+"""Copy models: the chance of each change in one copying."""

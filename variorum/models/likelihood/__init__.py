@@ -1,0 +1,1 @@
+"""Message passing, and the likelihood of a collation on a tree."""

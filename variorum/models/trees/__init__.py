@@ -1,0 +1,1 @@
+"""Trees as arrays, their prior, and the constraints on them."""

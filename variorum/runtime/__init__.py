@@ -1,0 +1,1 @@
+"""What all else runs on: compiling, loops, parallel work and whole-or-nothing writes."""

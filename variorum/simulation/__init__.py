@@ -1,0 +1,1 @@
+"""Traditions and editions whose history is known."""

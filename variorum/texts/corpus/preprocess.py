@@ -1,0 +1,165 @@
+"""From drafts to a corpus: words, lemmas, stop words, and the kind of each modification."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+
+import numpy as np
+
+from variorum.errors import MAX_TOKENS, check_limit
+from variorum.texts.corpus.corpus import Corpus, Document, Modification
+from variorum.texts.corpus.drafts import Draft, Edit, draft_from_tokens
+from variorum.texts.corpus.kinds import classify
+from variorum.texts.corpus.lemmas import analyse, guess_language, language_code, stop_words
+from variorum.texts.corpus.spacing import mend_spaces
+from variorum.texts.corpus.word_states import ADDED, DELETED, WORD, Reach, WordStates
+
+NEARBY = 12
+"""How many tokens on each side of a modification help to decide its kind."""
+
+
+def corpus_from_tokens(
+    tokens: Mapping[str, Sequence[str]],
+    deleted: Mapping[str, Sequence[bool]] | None = None,
+    added: Mapping[str, Sequence[bool]] | None = None,
+    *,
+    language: str = "",
+) -> Corpus:
+    """A corpus from the tokens of named documents and, under the same names, a flag for each token."""
+    return build_corpus(
+        draft_from_tokens(
+            Document(name, language=language), words, (deleted or {}).get(name), (added or {}).get(name)
+        )
+        for name, words in tokens.items()
+    )
+
+
+def build_corpus(drafts: Iterable[Draft], skipped: Sequence[tuple[str, str]] = ()) -> Corpus:
+    """Preprocess drafts, each in its own language. `skipped` is read once `drafts` is exhausted."""
+    held, size = [], 0
+    for draft in drafts:
+        held.append(draft)
+        size += draft.document.text.count(" ")
+        if size > MAX_TOKENS:
+            check_limit(sum(len(draft.document.text.split()) for draft in held), MAX_TOKENS, "tokens or more")
+            size = 0
+    builder = _Builder()
+    notes = [f"{draft.document.name}: {note}" for draft in held for note in draft.notes]
+    for draft, language in zip(held, _languages([draft.document for draft in held]), strict=True):
+        builder.add(draft._replace(document=draft.document._replace(language=language)))
+    if bare := [doc.name for doc in builder.documents if doc.text.strip() and not stop_words(doc.language)]:
+        notes.append(
+            f"No stop words are known for the language of {len(bare):,} of the documents, such as {bare[0]}, "
+            "so their function words count as content."
+        )
+    return builder.corpus(tuple(notes), tuple(skipped))
+
+
+def _languages(documents: Sequence[Document]) -> list[str]:
+    """A document too short to show its language takes that of the corpus."""
+
+    def opening(document: Document, count: int) -> list[str]:
+        return [match[0] for match in islice(WORD.finditer(document.text), count)]
+
+    codes = [language_code(doc.language) or guess_language(opening(doc, 2000), least=8) for doc in documents]
+    if all(codes):
+        return codes
+    common = guess_language((word for doc in documents[:500] for word in opening(doc, 200)), least=2)
+    common = common or max(filter(None, codes), key=Counter(codes).__getitem__, default="")
+    return [code or common for code in codes]
+
+
+class _Builder:
+    def __init__(self) -> None:
+        self.documents: list[Document] = []
+        self.modifications: list[Modification] = []
+        self.forms: dict[str, int] = {}
+        self.lemmas: dict[str, int] = {}
+        self.entries: list[tuple[int, int, bool]] = []
+        self.entry_of: dict[str, dict[str, int]] = {}
+        # Per document: each token's entry, paragraph, flags and offsets.
+        self.columns: list[list[np.ndarray]] = [
+            [np.empty(shape, kind)] for shape, kind in ((0, "i4"), (0, "i4"), (0, "i1"), ((0, 2), "i4"))
+        ]
+        self.num_tokens = self.num_paragraphs = 0
+
+    def add(self, draft: Draft) -> None:
+        language = draft.document.language
+        if draft.spaces_in_doubt is not None:
+            draft = mend_spaces(draft, lambda word: analyse(word, language).known)
+        text, states = draft.document.text, WordStates(draft)
+        words = [word[2] for word in states.words]
+        offsets = np.array([word[:2] for word in states.words], np.int32).reshape(-1, 2)
+        flags = np.array([states.flags.get(word, 0) for word in states.words], np.int8)
+        starts = np.ascontiguousarray(offsets[:, 0])
+        ends = np.cumsum([len(paragraph) + 1 for paragraph in text.split("\n")])
+        paragraph = np.unique(np.searchsorted(ends, starts, "right"), return_inverse=True)[1].astype(np.int32)
+        arrays = self._entries(words, language), paragraph + self.num_paragraphs, flags, offsets
+        for column, array in zip(self.columns, arrays, strict=True):
+            column.append(array)
+        ranges = np.searchsorted(
+            starts, np.array([(r.start, r.stop) for r in states.reaches], np.int32)
+        ).tolist()
+        for edit, reach, (start, stop) in zip(draft.edits, states.reaches, ranges, strict=True):
+            change = self._modification(text, edit, reach, start, stop)
+            around = (*range(max(0, start - NEARBY), start), *range(stop, min(len(words), stop + NEARBY)))
+            nearby = [words[index] for index in around if not flags[index] & DELETED]
+            kind, detail = classify(change, language, nearby, paratext=edit.paratext)
+            self.modifications.append(change._replace(kind=kind, detail=detail))
+        self.documents.append(draft.document)
+        self.num_tokens += len(words)
+        self.num_paragraphs += int(paragraph.max(initial=-1)) + 1
+        check_limit(self.num_tokens, MAX_TOKENS, "tokens or more")
+
+    def _entries(self, words: list[str], language: str) -> np.ndarray:
+        entry_of = self.entry_of.setdefault(language, {})
+        for word in dict.fromkeys(words):
+            if word not in entry_of:
+                entry_of[word] = len(self.entries)
+                analysis = analyse(word, language)
+                form = self.forms.setdefault(word, len(self.forms))
+                lemma = self.lemmas.setdefault(analysis.lemma, len(self.lemmas))
+                self.entries.append((form, lemma, analysis.stop_word))
+        return np.fromiter(map(entry_of.__getitem__, words), np.int32, len(words))
+
+    def _modification(self, text: str, edit: Edit, reach: Reach, start: int, stop: int) -> Modification:
+        standing = _tidy(text[a:b] + " " for a, b, action in edit.marks if action in ("restored", "marked"))
+        deleted, added = _tidy(reach.deleted), _tidy(reach.added)
+        return Modification(
+            len(self.documents),
+            self.num_tokens + start,
+            self.num_tokens + stop,
+            deleted=deleted or standing,
+            added=added,
+            before=_tidy(f"{part} " for part in reach.before) or deleted or standing,
+            after=_tidy(f"{part} " for part in reach.after) or added or standing,
+            line=edit.line,
+            hand=edit.hand,
+            role=edit.role,
+            marks=edit.marks,
+        )
+
+    def corpus(self, notes: tuple[str, ...], skipped: tuple[tuple[str, str], ...]) -> Corpus:
+        sizes = [len(array) for array in self.columns[0][1:]]
+        entry, paragraph, flags, offsets = (np.concatenate(self.columns.pop(0)) for _ in range(4))
+        form, lemma, stop_word = np.array(self.entries, np.int32).reshape(-1, 3).T
+        return Corpus(
+            tuple(self.documents),
+            tuple(self.modifications),
+            tuple(self.forms),
+            tuple(self.lemmas),
+            form=form[entry],
+            lemma=lemma[entry],
+            stop_word=stop_word.astype(bool)[entry],
+            document=np.repeat(np.arange(len(sizes), dtype=np.int32), sizes),
+            paragraph=paragraph,
+            deleted=flags & DELETED > 0,
+            added=flags & ADDED > 0,
+            offsets=offsets,
+            notes=notes,
+            skipped=skipped,
+        )
+
+
+def _tidy(parts: Iterable[str]) -> str:
+    return " ".join("".join(parts).split())

@@ -1,0 +1,204 @@
+"""The words of a text whose characters are partly deleted and partly added.
+
+Round each change the text is read twice, as it stood before and as it stood after. Words that only
+the first reading has are deleted, and words that only the second has are added. What was changed
+inside a deletion or an addition is read in the same way, one level down.
+"""
+
+import heapq
+from bisect import bisect_left, bisect_right
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import regex
+
+from variorum.texts.corpus.drafts import Draft
+
+_LETTER = r"[[\w\u00ad]--[_\p{Han}]]"
+WORD = regex.compile(rf"(?!\p{{Cf}}){_LETTER}+(?:['’]{_LETTER}+)*|\p{{Han}}", regex.V1)
+_RUN = regex.compile(rf"(?:{_LETTER}|['’])*", regex.V1)
+_RUN_BACKWARDS = regex.compile(_RUN.pattern, regex.V1 | regex.REVERSE)
+
+DELETED, ADDED = 1, 2
+_FLAGS = {"deleted": DELETED, "added": ADDED}
+_DEEPEST = 100
+
+type Word = tuple[int, int, str]
+"""Where a word starts and stops in the text, and its spelling."""
+
+
+@dataclass
+class Reach:
+    """The characters that an edit affects, widened to whole words, and how they read before and after."""
+
+    start: int
+    stop: int
+    deleted: list[str] = field(default_factory=list)
+    added: list[str] = field(default_factory=list)
+    before: list[str] = field(default_factory=list)
+    after: list[str] = field(default_factory=list)
+
+
+@dataclass
+class _Span:
+    start: int
+    stop: int
+    flag: int
+    edit: int
+    inner: list["_Span"] = field(default_factory=list)
+
+
+class _Reading(NamedTuple):
+    """A stretch in one state. `positions` places each of its characters in the whole text."""
+
+    text: str
+    positions: list[int]
+    words: list[Word]
+    word_starts: list[int]
+    word_stops: list[int]
+
+
+class WordStates:
+    """The words of a draft with their flags, and the reach of each of its edits."""
+
+    def __init__(self, draft: Draft) -> None:
+        self._text = draft.document.text
+        self.reaches = [
+            Reach(min(mark.start for mark in edit.marks), max(mark.stop for mark in edit.marks))
+            for edit in draft.edits
+        ]
+        self.flags: dict[Word, int] = {}
+        self.words: list[Word] = []
+        plain_from = 0
+        for start, stop, spans in self._clusters(0, len(self._text), _nest(draft)):
+            self._add_plain(plain_from, start)
+            found = self._read(start, stop, spans, 0)
+            self.words += sorted(found, key=lambda word: (word[0], found[word] & ADDED, -word[1], word[2]))
+            self.flags.update(found)
+            plain_from = stop
+        self._add_plain(plain_from, len(self._text))
+
+    def _add_plain(self, start: int, stop: int) -> None:
+        self.words += [(*match.span(), match[0]) for match in WORD.finditer(self._text, start, stop)]
+
+    def _clusters(self, start: int, stop: int, spans: list[_Span]) -> Iterator[tuple[int, int, list[_Span]]]:
+        """Stretches that hold one or more spans and the rest of the words that those cut."""
+        members: list[_Span] = []
+        first = last = start
+        for span in spans:
+            if members and span.start > last:
+                yield first, last, members
+                members = []
+            if not members:
+                first = _RUN_BACKWARDS.match(self._text, last, span.start).start()
+            members.append(span)
+            last = _RUN.match(self._text, span.stop, stop).end()
+        if members:
+            yield first, last, members
+
+    def _read(self, start: int, stop: int, spans: list[_Span], outer_flags: int) -> dict[Word, int]:
+        readings = {flag: self._reading(start, stop, spans, flag) for flag in (DELETED, ADDED)}
+        shared = set(readings[DELETED].words) & set(readings[ADDED].words)
+        found = dict.fromkeys(shared, outer_flags)
+        extents: dict[int, tuple[int, int]] = {}
+        for span in spans:
+            extents[span.edit] = extents.get(span.edit, (span.start,))[0], span.stop
+        for flag, reading in readings.items():
+            found.update({word: outer_flags | flag for word in reading.words if word not in shared})
+            for edit, (first, last) in extents.items():
+                reach = self.reaches[edit]
+                # A comma is shown with its word, but a whole word needs no neighbour.
+                text, touched = _widen(
+                    reading, first, last, shared if WORD.search(self._text, first, last) else ()
+                )
+                (reach.before if flag == DELETED else reach.after).append(text)
+                if changed := [word for word in touched if word not in shared]:
+                    reach.start, reach.stop = min(reach.start, changed[0][0]), max(reach.stop, changed[-1][1])
+        ends: dict[tuple[int, int], int] = {}
+        for span in spans:
+            reach = self.reaches[span.edit]
+            text = "".join([self._text[position] for position in _last_state(span)])
+            continues = ends.get((span.edit, span.flag)) == span.start and not _is_wholly_added(span)
+            ends[span.edit, span.flag] = span.stop
+            whole = text if text.strip() else self._text[span.start : span.stop]
+            (reach.deleted if span.flag == DELETED else reach.added).append(
+                whole if continues else f" {whole}"
+            )
+            if span.inner:
+                self._read_inside(span, readings[span.flag], outer_flags, found)
+        return found
+
+    def _read_inside(self, span: _Span, reading: _Reading, outer_flags: int, found: dict[Word, int]) -> None:
+        # A word that crosses the span's edge was read whole one level up; its piece is no word of its own.
+        touched = _widen(reading, span.start, span.stop)[1]
+        crossing = [word for word in touched if word[0] < span.start or word[1] > span.stop]
+        for first, last, members in self._clusters(span.start, span.stop, span.inner):
+            for word, flags in self._read(first, last, members, outer_flags | span.flag).items():
+                if not any(a <= word[0] and word[1] <= b and word[2] in whole for a, b, whole in crossing):
+                    found[word] = found.get(word, 0) | flags
+
+    def _reading(self, start: int, stop: int, spans: list[_Span], flag: int) -> _Reading:
+        positions: list[int] = []
+        for span in spans:
+            positions += range(start, span.start)
+            if span.flag == flag and not (flag == DELETED and _is_wholly_added(span)):
+                positions += _last_state(span)
+            start = span.stop
+        positions += range(start, stop)
+        text = "".join([self._text[position] for position in positions])
+        matches = list(WORD.finditer(text))
+        words = [(positions[match.start()], positions[match.end() - 1] + 1, match[0]) for match in matches]
+        return _Reading(text, positions, words, [m.start() for m in matches], [m.end() for m in matches])
+
+
+def _nest(draft: Draft) -> list[_Span]:
+    """The marks as a forest. A mark that crosses the end of another is cut in two there."""
+    queue = [
+        (mark.start, -mark.stop, index, _FLAGS[mark.action])
+        for index, edit in enumerate(draft.edits)
+        for mark in edit.marks
+        if mark.action in _FLAGS and mark.stop > mark.start
+    ]
+    heapq.heapify(queue)
+    stack = [_Span(0, len(draft.document.text) + 1, 0, -1)]
+    while queue:
+        start, minus_stop, index, flag = heapq.heappop(queue)
+        while stack[-1].stop <= start:
+            stack.pop()
+        span = _Span(start, min(-minus_stop, stack[-1].stop), flag, index)
+        if span.stop < -minus_stop:
+            heapq.heappush(queue, (span.stop, minus_stop, index, flag))
+        if len(stack) <= _DEEPEST:
+            stack[-1].inner.append(span)
+            stack.append(span)
+    return stack[0].inner
+
+
+def _last_state(span: _Span) -> list[int]:
+    """The positions in a span that no deletion inside it removes."""
+    positions: list[int] = []
+    start = span.start
+    for inner in span.inner:
+        positions += range(start, inner.start)
+        if inner.flag == ADDED:
+            positions += _last_state(inner)
+        start = inner.stop
+    return [*positions, *range(start, span.stop)]
+
+
+def _is_wholly_added(span: _Span) -> bool:
+    return (
+        sum(inner.stop - inner.start for inner in span.inner if inner.flag == ADDED) == span.stop - span.start
+    )
+
+
+def _widen(reading: _Reading, start: int, stop: int, unless: Container[Word] = ()) -> tuple[str, list[Word]]:
+    """What a reading has between two positions of the text, with the words that touch them but `unless`."""
+    low, high = bisect_left(reading.positions, start), bisect_left(reading.positions, stop)
+    first, last = bisect_left(reading.word_stops, low), bisect_right(reading.word_starts, high)
+    first += first < last and reading.word_stops[first] == low and reading.words[first] in unless
+    last -= first < last and reading.word_starts[last - 1] == high and reading.words[last - 1] in unless
+    if first < last:
+        low, high = min(low, reading.word_starts[first]), max(high, reading.word_stops[last - 1])
+    return reading.text[low:high], reading.words[first:last]
