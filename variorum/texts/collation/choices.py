@@ -127,7 +127,7 @@ def section_of(collation: Collation, section: str) -> Collation:
             f"There is no section {section}. Give FIRST..LAST; the units run from "
             f"{collation.unit_label(0)} to {collation.unit_label(last)}."
         )
-    part = take_units(collation, first_units[0], last_units[-1] + 1)
+    part = take_units(collation, range(first_units[0], last_units[-1] + 1))
     return noted(part, f"Took the section {section}: {part.num_units:,} of {counted(last + 1, 'unit')}.")
 
 

@@ -33,6 +33,8 @@ class Collation:
             after the last one; otherwise empty.
         symbolic: True where readings are arbitrary symbols, as in NEXUS, and not words.
         notes: Sentences for the user on how the file was taken and what was set aside.
+        unit_types: The file's own types of each unit, such as ("orthographic",); may be empty.
+        unit_weights: How many times each unit counts; empty if each counts once.
     """
 
     witnesses: tuple[str, ...]
@@ -44,6 +46,8 @@ class Collation:
     shared_text: tuple[str, ...] = ()
     symbolic: bool = False
     notes: tuple[str, ...] = ()
+    unit_types: tuple[tuple[str, ...], ...] = ()
+    unit_weights: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         check_limit(self.num_witnesses, MAX_WITNESSES, "witnesses")
@@ -52,6 +56,11 @@ class Collation:
             raise InputError(f"Repeated sigla: {', '.join(repeated)}. Give each witness its own siglum.")
         if self.states.shape != (self.num_witnesses, self.num_units):
             raise InputError(f"states has shape {self.states.shape}, which is not (witnesses, units).")
+        for name, values in (("unit_types", self.unit_types), ("unit_weights", self.unit_weights)):
+            if len(values) not in (0, self.num_units):
+                raise InputError(f"{name} has {len(values):,} entries for {self.num_units:,} units.")
+        if not all(0 < weight < np.inf for weight in self.unit_weights):
+            raise InputError("The weight of a unit must be a positive number.")
         self.states.setflags(write=False)
 
     @classmethod

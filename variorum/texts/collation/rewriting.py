@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 
 from variorum.texts.collation.collation import Cell, Collation
 
@@ -42,17 +43,29 @@ def take_witnesses(collation: Collation, sigla: Sequence[str]) -> Collation:
     return with_rows(collation, sigla, ([row[column] for column in columns] for row in rows_of(collation)))
 
 
-def take_units(collation: Collation, start: int, stop: int) -> Collation:
-    """Only the units from `start` up to but not including `stop`, under their old labels."""
+def take_units(collation: Collation, units: Sequence[int]) -> Collation:
+    """Only these units, in rising order, under their old labels.
+
+    The shared text beside a unit that is left out stays, unless it lies outside all the kept ones.
+    """
+    place = {unit: number for number, unit in enumerate(units)}
+    shared = collation.shared_text
+    if shared and units:
+        spans = pairwise([units[0] - 1, *units, units[-1] + 1])
+        shared = tuple(" ".join(filter(None, shared[last + 1 : unit + 1])) for last, unit in spans)
+
+    def kept[T](values: tuple[T, ...]) -> tuple[T, ...]:
+        return tuple(values[unit] for unit in units) if values else ()
+
     return replace(
         collation,
-        readings=collation.readings[start:stop],
-        states=collation.states[:, start:stop],
-        unit_labels=tuple(map(collation.unit_label, range(start, stop))),
-        ambiguous={
-            (w, u - start): among for (w, u), among in collation.ambiguous.items() if start <= u < stop
-        },
-        shared_text=collation.shared_text[start : stop + 1],
+        readings=kept(collation.readings),
+        states=collation.states[:, list(units)],
+        unit_labels=tuple(map(collation.unit_label, units)),
+        ambiguous={(w, place[u]): among for (w, u), among in collation.ambiguous.items() if u in place},
+        shared_text=shared,
+        unit_types=kept(collation.unit_types),
+        unit_weights=kept(collation.unit_weights),
     )
 
 
