@@ -26,7 +26,7 @@ NUM_STEPS = 40
 
 def alter_lda_rates(text: Text, rng: np.random.Generator) -> dict[str, np.ndarray]:
     model = ReasonModel.alter_lda()
-    state = variational.run_full_batch(model, text, variational.init(model, text, rng), NUM_STEPS, 0.0)[0]
+    state = variational.run_full_batch(model, text, variational.init(model, text, rng), NUM_STEPS, 0.0).state
     return state.counts | {"means": variational.means(model, text, state)}
 
 

@@ -45,7 +45,7 @@ def distances(size: int, rng: np.random.Generator) -> dict[str, float]:
     weights = truth["gamma"][topic] * np.where(text.modified[..., None], chance, 1 - chance) + 1e-12
     reason = rng.multinomial(1, weights / weights.sum(-1, keepdims=True))
 
-    state = variational.run_full_batch(model, text, variational.init(model, text, rng), NUM_STEPS, 0.0)[0]
+    state = variational.run_full_batch(model, text, variational.init(model, text, rng), NUM_STEPS, 0.0).state
     means = jax.jit(variational.means)(model, text, state)
     inferred = jax.jit(rates.reason_posterior)(means, text, state.own)
     errors = {

@@ -10,7 +10,7 @@ import numpy as np
 from variorum.formats.tables.spreadsheet import write_csv
 
 if TYPE_CHECKING:
-    from variorum.inference.reasons.infer import ReasonFit
+    from variorum.inference.reasons.reason_fit import ReasonFit
 
 REASON_FILES = ("modifications.csv", "suggestions.csv", "reasons.csv", "posterior.nc", "report.html")
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from variorum.errors import InputError
 from variorum.inference.reasons.findings import NO_REASON
-from variorum.inference.reasons.infer import LOW_AGREEMENT, ReasonFit
+from variorum.inference.reasons.infer import LOW_AGREEMENT
+from variorum.inference.reasons.reason_fit import ReasonFit
 from variorum.reports.pages import render_page
 from variorum.texts.corpus import KINDS, Corpus, Document, Modification
 from variorum.texts.corpus.kinds import LONG

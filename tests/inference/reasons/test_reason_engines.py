@@ -24,7 +24,7 @@ def test_gamma_is_recovered_with_beta_and_lambda_held():
     }
     model = ReasonModel.paper(2, theta=0.3).fix(held)
     text = jax.device_get(jax.jit(model.generate)(jax.random.key(0), text, truth)[0])
-    state = variational.run_full_batch(model, text, variational.init(model, text, rng), 100, 0.0)[0]
+    state = variational.run_full_batch(model, text, variational.init(model, text, rng), 100, 0.0).state
     means = jax.jit(variational.means)(model, text, state)
     np.testing.assert_allclose(means["gamma"], truth["gamma"], atol=0.05)
     assert np.abs(means["theta"] - truth["theta"]).mean() < 0.03
@@ -39,7 +39,7 @@ def test_the_compiled_loop_equals_single_steps_and_never_calls_the_host():
     start = state = variational.init(model, text, rng)
     for _ in range(3):
         state = jax.jit(variational.step)(model, text, state)
-    looped = variational.run_full_batch(model, text, start, 3, 0.0)[0]
+    looped = variational.run_full_batch(model, text, start, 3, 0.0).state
     np.testing.assert_allclose(looped.own, state.own, atol=1e-4)
     batches = start._replace(own=None), np.zeros((2, 1), int), np.ones(2, np.float32), 2
     full_batch = jax.make_jaxpr(variational.run_full_batch.__wrapped__)

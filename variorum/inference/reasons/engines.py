@@ -79,7 +79,7 @@ def run_engine(
     if is_fast:
         return runs, Draws(model, lambda count, words: _dirichlet_draws(posterior, count, words, seed))
 
-    from variorum.inference.reasons import general
+    from variorum.inference.reasons import general  # The fast engines need not load NumPyro and Optax.
 
     model = model.fix(
         {site: as_site(site, variational.normalise(posterior[site])) for site in hold if site in posterior}
@@ -90,7 +90,7 @@ def run_engine(
             None,
         )
     else:
-        sample, diverging = general.run_nuts(model, text, posterior, seed=seed, num_draws=num_steps or 200)
+        sample, diverging = general.run_nuts(model, text, posterior, seed=seed, num_chains=NUM_CHAINS, num_draws=num_steps or 200)
     runs[0] = _average(model, text, runs[0], sample(NUM_AVERAGED_DRAWS))
     return runs, Draws(model, lambda count, _: sample(count), diverging)
 
@@ -108,15 +108,14 @@ def _restarts(
 
     steps = num_steps or int(np.clip(FULL_BATCH_WORK // (text.words.size * text.num_topics), *STEP_LIMITS))
 
-    def fit(rng: np.random.Generator) -> Any:
+    def fit(rng: np.random.Generator) -> variational.FullBatchFit:
         start = variational.init(model, text, rng)
         return jax.device_get(variational.run_full_batch(model, text, start, steps, TOLERANCE))
 
     # Two at once fill two cores, and more would multiply the memory.
-    fits = sorted(in_threads(fit, generators, most=2), key=lambda fit: -fit[2])
-    return [Run(state.counts, state.own, passage) for state, passage, _ in fits], fits[0][0]._replace(
-        own=None
-    )
+    fits = sorted(in_threads(fit, generators, most=2), key=lambda fit: -fit.log_likelihood)
+    runs = [Run(fit.state.counts, fit.state.own, fit.passage) for fit in fits]
+    return runs, fits[0].state._replace(own=None)
 
 
 def _dirichlet_draws(

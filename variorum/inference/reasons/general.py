@@ -18,7 +18,6 @@ from numpyro.infer.reparam import Reparam
 from numpyro.infer.util import constrain_fn
 
 from variorum.errors import InputError
-from variorum.inference.reasons.engines import NUM_CHAINS
 from variorum.models.reasons.model import ReasonModel
 from variorum.models.reasons.parts import BINARY_SITES, Latents
 from variorum.models.reasons.text import Text
@@ -113,7 +112,7 @@ def run_svi(model: ReasonModel, text: Text, start: Latents, *, seed: int, num_st
 
 
 def run_nuts(
-    model: ReasonModel, text: Text, start: Latents, *, seed: int, num_draws: int
+    model: ReasonModel, text: Text, start: Latents, *, seed: int, num_chains: int, num_draws: int
 ) -> tuple[Sampler, np.ndarray]:
     """The draws, chain after chain, and whether each diverged."""
 
@@ -125,12 +124,12 @@ def run_nuts(
         samples = mcmc.get_samples()
         return _as_sites({name: samples[name] for name in mcmc.last_state.z}), mcmc.get_extra_fields()
 
-    chains = [run_chain(key) for key in jax.random.split(jax.random.key(seed), NUM_CHAINS)]
+    chains = [run_chain(key) for key in jax.random.split(jax.random.key(seed), num_chains)]
     samples, stats = jax.tree.map(lambda *arrays: np.concatenate(arrays), *chains)
     _check_finite(stats["potential_energy"])
 
     def draws(count: int) -> Iterator[Sites]:
-        for index in np.linspace(0, NUM_CHAINS * num_draws - 1, count).round().astype(int):
+        for index in np.linspace(0, num_chains * num_draws - 1, count).round().astype(int):
             yield {name: value[index] for name, value in samples.items()}
 
-    return draws, stats["diverging"].reshape(NUM_CHAINS, num_draws)
+    return draws, stats["diverging"].reshape(num_chains, num_draws)

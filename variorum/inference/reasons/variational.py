@@ -45,6 +45,25 @@ class State(NamedTuple):
     own: Any = None
 
 
+class FullBatchFit(NamedTuple):
+    """Where full-batch updates have got to.
+
+    Attributes:
+        passage: Each token's passage topic.
+        log_likelihood: Of a token given the counts of all others, averaged over tokens.
+    """
+
+    state: State
+    passage: topic_chain.PerTopic
+    log_likelihood: Array
+
+
+class _Progress(NamedTuple):
+    fit: FullBatchFit
+    previous_log_likelihood: Array
+    num_steps: Array | int
+
+
 def normalise(counts: Array, axis: int = -1) -> Array:
     return counts / counts.sum(axis, keepdims=True)
 
@@ -166,22 +185,20 @@ def step(model: ReasonModel, text: Text, state: State) -> State:
 @partial(compiled, donate="state")
 def run_full_batch(
     model: ReasonModel, text: Text, state: State, max_steps: int, tolerance: float
-) -> tuple[State, topic_chain.PerTopic, Array]:
-    """Update until the log likelihood of a token moves by less than `tolerance`.
+) -> FullBatchFit:
+    """Update until the log likelihood of a token moves by less than `tolerance`."""
 
-    Returns the state, each token's passage topic, and the mean log likelihood of a token given
-    the counts of all others.
-    """
+    def unsettled(progress: _Progress) -> Array:
+        is_moving = jnp.abs(progress.fit.log_likelihood - progress.previous_log_likelihood) >= tolerance
+        return (progress.num_steps < max_steps) & ((progress.num_steps < MIN_STEPS) | is_moving)
 
-    def unsettled(carry: tuple[Any, ...]) -> Array:
-        *_, current, previous, count = carry
-        return (count < max_steps) & ((count < MIN_STEPS) | (jnp.abs(current - previous) >= tolerance))
+    def advance(progress: _Progress) -> _Progress:
+        state, found = expect(model, text, progress.fit.state)
+        fit = FullBatchFit(state, found.passage, found.log_likelihood.sum() / text.lengths.sum())
+        return _Progress(fit, progress.fit.log_likelihood, progress.num_steps + 1)
 
-    def advance(carry: tuple[Any, ...]) -> tuple[Any, ...]:
-        state, found = expect(model, text, carry[0])
-        return state, found.passage, found.log_likelihood.sum() / text.lengths.sum(), carry[2], carry[4] + 1
-
-    return jax.lax.while_loop(unsettled, advance, (state, state.own, jnp.zeros(()), jnp.zeros(()), 0))[:3]
+    start = _Progress(FullBatchFit(state, state.own, jnp.zeros(())), jnp.zeros(()), 0)
+    return jax.lax.while_loop(unsettled, advance, start).fit
 
 
 def fit_minibatches(

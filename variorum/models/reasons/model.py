@@ -94,7 +94,8 @@ class Tokens(dist.Distribution):
             return starts
 
         def advance(inside: Array, token: tuple[Array, Array]) -> tuple[Array, Array]:
-            inside = jnp.where(inside, token[1] < self.continuation, token[0])
+            starts_here, own_chance = token
+            inside = jnp.where(inside, own_chance < self.continuation, starts_here)
             return inside, inside
 
         return jax.lax.scan(advance, jnp.zeros(len(topic), bool), (starts.T, chance.T))[1].T
