@@ -90,7 +90,9 @@ def run_engine(
             None,
         )
     else:
-        sample, diverging = general.run_nuts(model, text, posterior, seed=seed, num_chains=NUM_CHAINS, num_draws=num_steps or 200)
+        sample, diverging = general.run_nuts(
+            model, text, posterior, seed=seed, num_chains=NUM_CHAINS, num_draws=num_steps or 200
+        )
     runs[0] = _average(model, text, runs[0], sample(NUM_AVERAGED_DRAWS))
     return runs, Draws(model, lambda count, _: sample(count), diverging)
 

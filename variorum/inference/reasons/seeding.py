@@ -6,6 +6,7 @@ Random starts leave some topics merged and others split, which variational updat
 import numpy as np
 from jaxtyping import Float
 from scipy import sparse
+from scipy.sparse.linalg import svds
 from threadpoolctl import threadpool_limits
 
 from variorum.models.reasons.text import UNLABELLED, Text
@@ -33,6 +34,7 @@ def seed_topics(text: Text, rng: np.random.Generator, window: int | None) -> Flo
         anchored[group[labels != UNLABELLED], labels[labels != UNLABELLED]] = 1
     points = _embed(bags, text.num_topics, rng)
     centres = _spread(points, _unit(anchored.T @ points), text.num_topics, rng)
+    # SciPy's k-means can neither hold the anchored centres still nor spread the others round them.
     for _ in range(NUM_CLUSTERING_STEPS):
         members = np.eye(text.num_topics, dtype=np.float32)[(points @ centres.T).argmax(1)]
         centres[len(text.anchors) :] = _unit(members.T @ points)[len(text.anchors) :]
@@ -60,12 +62,12 @@ def _embed(bags: sparse.csr_array, rank: int, rng: np.random.Generator) -> np.nd
     weighted = bags.sqrt()
     weighted.data *= ((weighted.sum(0) + 10) ** -0.5)[weighted.indices]
     weighted = sparse.diags_array((weighted.power(2).sum(1) + 1e-6) ** -0.5) @ weighted
-    basis = rng.standard_normal((bags.shape[0], rank + 10), np.float32)
-    for _ in range(3):
-        basis = np.linalg.qr(weighted @ (weighted.T @ basis))[0]
-    projected = weighted.T @ basis
-    variance, axes = np.linalg.eigh(projected.T @ projected)
-    return _unit(basis @ axes[:, -rank:] * np.sqrt(np.abs(variance[-rank:])))
+    if rank >= min(weighted.shape):  # The subspace is the whole space, which ARPACK refuses.
+        vectors, values, _ = np.linalg.svd(weighted.toarray(), full_matrices=False)
+    else:
+        start = rng.standard_normal(min(weighted.shape), np.float32)
+        vectors, values, _ = svds(weighted, rank, tol=0.1, v0=start, return_singular_vectors="u")
+    return _unit(vectors * values)
 
 
 def _spread(points: np.ndarray, given: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
