@@ -1,32 +1,13 @@
 """The manual stays true: its Python runs, its commands parse and its links lead somewhere."""
 
 import re
-import runpy
-import shlex
-from pathlib import Path
 
 import pytest
+from manual import ROOT, check_commands_parse, code_lines, commands, pages_in, run_python
 
 import variorum
-from variorum.cli import build_app
 
-ROOT = Path(__file__).parents[1]
-PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
-
-
-def code_lines(page, language):
-    """The page's lines, blank outside the language's blocks, so that errors have the page's line numbers."""
-    lines, block = [], None
-    for line in page.read_text("utf-8").splitlines():
-        if is_fence := line.startswith("```"):
-            block = line[3:].strip() if block is None else None
-        lines.append(line if block == language and not is_fence else "")
-    return lines
-
-
-def commands(page):
-    lines = "\n".join(code_lines(page, "sh")).replace("\\\n", " ").splitlines()
-    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("variorum ")]
+PAGES = pages_in(ROOT)
 
 
 def links(page):
@@ -49,18 +30,12 @@ def pages_with(parts_fn):
 
 @pages_with(lambda page: code_lines(page, "python"))
 def test_the_python_runs(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("MPLBACKEND", "agg")
-    script = tmp_path / f"{page.stem}_md.py"
-    script.write_text("\n".join(code_lines(page, "python")), encoding="utf-8")
-    runpy.run_path(str(script), run_name="__main__")
+    run_python(page.stem, "\n".join(code_lines(page, "python")), tmp_path, monkeypatch)
 
 
 @pages_with(commands)
 def test_the_commands_parse(page):
-    for words in commands(page):
-        command, *_ = build_app().parse_args(words, exit_on_error=False)
-        assert command.__name__ == words[0]
+    check_commands_parse(page)
 
 
 @pages_with(links)
