@@ -3,9 +3,10 @@
 import inspect
 import os
 import threading
+import warnings
 import weakref
 from collections.abc import Callable, Hashable, Sequence
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,8 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from variorum.runtime import trace_store
-from variorum.runtime.trace_store import package_of
+from variorum.runtime.cache_folder import CacheFolder
+from variorum.runtime.source import package_of
 
 # The loops work on short rows, where a call into a kernel library costs more than it saves.
 _LOOP_OPTIONS = {
@@ -24,18 +26,32 @@ _LOOP_OPTIONS = {
 }
 # Adding in a tree keeps long sums exact, but is not vectorised.
 _SHORT_SUMS = {"xla_disable_hlo_passes": "tree_reduction_rewriter"}
-_traces: Path | None = None
+_cache: CacheFolder | None = None
 
 type Function = Callable[..., Any]
 
 
 def enable() -> None:
-    """Keep compiled code in the user's cache folder, or in `JAX_COMPILATION_CACHE_DIR` if that is set."""
-    global _traces
-    folder = os.environ.get("JAX_COMPILATION_CACHE_DIR") or str(user_cache_path("variorum"))
-    jax.config.update("jax_compilation_cache_dir", folder)
+    """Keep compiled code in the user's cache folder, or under `JAX_COMPILATION_CACHE_DIR` if that is set."""
+    from jax._src import compilation_cache
+
+    global _cache
+    given = os.environ.get("JAX_COMPILATION_CACHE_DIR", "")
+    if _cache or not jax.config.values["jax_enable_compilation_cache"]:
+        return
+    parent = Path(given) if given and "://" not in given else user_cache_path("variorum")
+    folder = parent.absolute() / "variorum-programs"
+    _cache = CacheFolder(folder)
+    jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-    _traces = Path(folder, "traces")
+    # JAX's own store writes in place, never replaces a damaged file and reads anyone's. It has no public
+    # way to take another; were this name to go, JAX would use its own in the same folder.
+    compilation_cache.reset_cache()
+    compilation_cache._cache = _cache  # type: ignore[assignment]
+
+
+def is_enabled() -> bool:
+    return _cache is not None
 
 
 def compiled(
@@ -70,10 +86,10 @@ def compiled(
         with lock:
             if key not in programs:
                 num_donated = len(jax.tree.leaves(donated, is_leaf=_is_numpyro))
-                place = function.__module__, function.__code__.co_firstlineno
-                name = _traces and trace_store.file_name((place, key[:-1], repr(types)))
-                path = _traces / name if _traces and name else None
-                programs[key] = _program(of_arrays, arrays, num_donated, options, path)
+                place = function.__module__, function.__qualname__, function.__code__.co_firstlineno
+                can_keep = _cache and package_of(function) == "variorum"
+                entry = trace_store.entry_name((place, key[:-1], repr(types))) if can_keep else None
+                programs[key] = _program(of_arrays, arrays, num_donated, options, entry)
         return programs[key](*arrays)
 
     return call
@@ -104,7 +120,7 @@ def _described(value: Any) -> Any:
 
 
 def _program(
-    function: Function, arrays: list, num_donated: int, options: dict[str, Any], path: Path | None
+    function: Function, arrays: list, num_donated: int, options: dict[str, Any], entry: str | None
 ) -> Function:
     result_tree: Any = None
 
@@ -118,14 +134,34 @@ def _program(
         return result_tree, serialized
 
     exported = None
-    if path:
-        result_tree, exported = trace_store.load_or_trace(path, trace)
-    run = jax.jit(
-        exported.call if exported else flat, donate_argnums=range(num_donated), compiler_options=options
-    )
+    if _cache and entry:
+        result_tree, exported = trace_store.load_or_trace(_cache, entry, trace)
+    jit = partial(jax.jit, exported.call if exported else flat, donate_argnums=range(num_donated))
+    run = jit(compiler_options=options)
 
     def call(*arrays: Any) -> Any:
-        results = run(*arrays)
+        nonlocal run
+        try:
+            results = run(*arrays)
+        except jax.errors.JaxRuntimeError:
+            # The options are XLA's internals, which any release may rename.
+            known = {name: value for name, value in options.items() if _is_known(name, value)}
+            if known == options:
+                raise
+            run = jit(compiler_options=known)
+            results = run(*arrays)
         return jax.tree.unflatten(result_tree, results)
 
     return call
+
+
+@cache
+def _is_known(option: str, value: Any) -> bool:
+    try:
+        jax.jit(lambda: 0, compiler_options={option: value}).lower().compile()
+    except jax.errors.JaxRuntimeError:
+        warnings.warn(
+            f"This version of JAX refuses the option {option}, so fits may be slower.", stacklevel=1
+        )
+        return False
+    return True

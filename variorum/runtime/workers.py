@@ -1,6 +1,7 @@
 """Maps for many fits: in threads, in local worker processes, or on a dask cluster."""
 
 import os
+import sys
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -59,37 +60,59 @@ def as_finished[Item, Result](
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: bool | str = False,
+    code_version: str = "",
 ) -> Generator[tuple[int, Result]]:
-    """Like `parallel_map`, but yield each item's index and result as soon as it is ready."""
+    """Like `parallel_map`, but yield each item's index and result as soon as it is ready.
+
+    Local processes are used again by later calls, with the modules that they have loaded, until
+    `code_version` changes.
+    """
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs must be at least 1; got {jobs}.")
     work = list(items)
     if scheduler:
-        results = _on_cluster(function, work, scheduler)
+        results = _on_cluster(_for_workers(function), work, scheduler)
     elif jobs == 1 or len(work) < 2:
         results = ((index, function(item)) for index, item in enumerate(work))
     else:
-        results = _on_processes(function, work, jobs)
+        results = _on_processes(_for_workers(function), work, jobs, code_version)
     label = progress if isinstance(progress, str) else None
     with closing(results):
         yield from tqdm(results, desc=label, total=len(work), disable=not progress, leave=False)
 
 
-def _in_worker[Item, Result](
-    index: int, item: Item, function: Callable[[Item], Result]
-) -> tuple[int, Result]:
+def _for_workers[Item, Result](function: Callable[[Item], Result]) -> Callable[[Item], Result]:
+    """Workers keep compiled code only if the caller does."""
+    compiling = sys.modules.get("variorum.runtime.compiling")  # Importing it would load JAX.
+    return partial(_with_cache, function) if compiling and compiling.is_enabled() else function
+
+
+def _with_cache[Item, Result](function: Callable[[Item], Result], item: Item) -> Result:
     from variorum.runtime import compiling
 
     compiling.enable()
+    return function(item)
+
+
+def _in_worker[Item, Result](
+    index: int, item: Item, function: Callable[[Item], Result]
+) -> tuple[int, Result]:
     return index, function(item)
 
 
 def _on_processes[Item, Result](
-    function: Callable[[Item], Result], items: list[Item], jobs: int | None
+    function: Callable[[Item], Result], items: list[Item], jobs: int | None, code_version: str
 ) -> Generator[tuple[int, Result]]:
     from joblib import Parallel, cpu_count, delayed
 
-    pool = Parallel(min(jobs or cpu_count(), len(items)), return_as="generator_unordered", max_nbytes=None)
+    # joblib starts new processes when their initializer's arguments change.
+    pool = Parallel(
+        min(jobs or cpu_count(), len(items)),
+        return_as="generator_unordered",
+        max_nbytes=None,
+        initializer=str,
+        initargs=(code_version,),
+    )
     yield from pool(delayed(_in_worker)(index, item, function) for index, item in enumerate(items))
 
 
