@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 import variorum
 from variorum.evaluation import Cell, format_means, markdown, replicate, run_sweep, sign_similarity, summarize
 from variorum.inference.summaries import consensus
+from variorum.models.trees.relations import splits
 from variorum.models.trees.tree import parents_of
 
 FLAWS = {"lost": 0.3, "hot_spots": 1.5, "scribe_spread": 0.7, "long_omissions": 0.5}
@@ -33,8 +34,8 @@ def run_posterior(size: int, cell: Cell) -> tuple[float, int, list[tuple[float, 
     """The score, the witnesses flagged, and the support and truth of each family of two or more."""
     known, seed = replicate(partial(tradition, size), cell)
     fit = variorum.infer_stemma(known.collation, seed=seed)
-    true = consensus.families(parents_of(known.stemma, known.collation.witnesses)[0], size, rooted=False)
-    support = consensus.family_support(fit.draws, size, rooted=False)
+    true = splits(parents_of(known.stemma, known.collation.witnesses)[0], size, rooted=False)
+    support = consensus.split_support(fit.draws, size, rooted=False)
     families = [(share, x in true) for x, share in support.items() if 1 < x.bit_count() < size - 1]
     return sign_similarity(known.stemma, fit.stemma), sum(x.flagged for x in fit.contamination), families
 

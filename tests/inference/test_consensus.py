@@ -7,6 +7,7 @@ from variorum.evaluation import sign_similarity
 from variorum.inference.summaries import consensus
 from variorum.inference.summaries.convergence import assess
 from variorum.models.trees.pruning import prune
+from variorum.models.trees.relations import splits
 from variorum.models.trees.tree import NO_PARENT, reroot, stemma_of
 
 SIGLA = "ABCDEF"
@@ -27,7 +28,7 @@ def test_no_draw_has_a_lower_mean_loss_than_the_summary(seed):
 
     def loss(one, other):
         similarity = sign_similarity(*(stemma_of(x, SIGLA, rooted=False) for x in (one, other)))
-        first, second = (set(consensus.families(x, len(SIGLA), rooted=False)) for x in (one, other))
+        first, second = (set(splits(x, len(SIGLA), rooted=False)) for x in (one, other))
         return 1 - similarity / 100 + len(first ^ second) / (2 * len(SIGLA))
 
     def mean_loss(parents):
@@ -51,9 +52,9 @@ def test_unrooted_relations_average_over_all_roots():
         np.testing.assert_allclose(found, expected / len(parents), atol=1e-6)
 
 
-def test_support_for_a_family_does_not_depend_on_the_root():
+def test_support_for_a_split_does_not_depend_on_the_root():
     chain, star = np.array([-1, 0, 1, 2]), np.array([1, -1, 1, 1])
-    support = consensus.family_support([chain, reroot(chain, 3), star, star], 4, rooted=False)
+    support = consensus.split_support([chain, reroot(chain, 3), star, star], 4, rooted=False)
     assert (support[0b1100], support[0b1000], support[0b0100]) == (0.5, 1, 0.5)
 
 

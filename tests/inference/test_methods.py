@@ -11,9 +11,9 @@ from variorum.inference import Sampling, Search, chain, default_model, semstem
 from variorum.inference.contamination.borrowings import without_borrowings
 from variorum.inference.contamination.mosaics import Mosaic, find_mosaics, searched_sites
 from variorum.inference.summaries.assembly import Estimate
-from variorum.inference.summaries.consensus import path_lengths
 from variorum.models import Uniform
 from variorum.models.likelihood.patterns import build_patterns
+from variorum.models.trees.relations import path_lengths
 from variorum.models.trees.tree import parents_of
 
 BRIEF = Sampling(effort=0.1)

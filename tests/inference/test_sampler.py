@@ -10,11 +10,11 @@ import pytest
 from variorum import Collation, code
 from variorum.inference.sampler import chain, driver
 from variorum.inference.sampler.samples import Samples
-from variorum.inference.summaries.consensus import families
 from variorum.models import CopyModel, EdgeRates, Uniform
 from variorum.models.likelihood.patterns import build_patterns
 from variorum.models.trees.binary import contract
 from variorum.models.trees.pruning import prune
+from variorum.models.trees.relations import splits
 
 ODDS, POWER = 2.0, 0.7
 # One string a site, one letter a witness, and "?" for a lacuna. Each site starts with reading a.
@@ -57,8 +57,8 @@ def likelihood(parents, matrices, leaves):
 
 
 def identity(parents, size, rooted):
-    """A pruned stemma is known by its families."""
-    return frozenset(families(parents, size, rooted=rooted))
+    """A pruned stemma is known by its splits."""
+    return frozenset(splits(parents, size, rooted=rooted))
 
 
 def exact_posterior(size, matrices_fn, num_rates, rooted):

@@ -5,7 +5,8 @@ from brute_force import random_parents
 
 from variorum import Collation, Constraints, InputError
 from variorum.models.trees.constraints import build_limits
-from variorum.models.trees.pruning import bifurcate, obey, prune, witnesses_below
+from variorum.models.trees.pruning import bifurcate, enforce_limits, prune
+from variorum.models.trees.relations import clades
 from variorum.models.trees.tree import stemma_of
 
 SIGLA = "ABCDEF"
@@ -19,7 +20,7 @@ def trees(count, *, rooted=True):
 
 
 def families(parents):
-    return set(witnesses_below(parents, 6)) - {0}
+    return set(clades(parents, 6)) - {0}
 
 
 def copies(parents):
@@ -38,7 +39,7 @@ def test_the_bifurcating_form_contracts_to_the_tree():
     for _, pruned in trees(100):
         parents, origins = bifurcate(pruned, 6)
         assert copies(parents).tolist() == [0] * 6 + [2] * 5
-        below, before = witnesses_below(parents, 6), witnesses_below(pruned, 6)
+        below, before = clades(parents, 6), clades(pruned, 6)
         assert sorted(origins[origins >= 0]) == list(range(len(pruned)))
         assert all(below[node] == before[old] for node, old in enumerate(origins) if old >= 0)
 
@@ -59,8 +60,8 @@ def test_any_tree_is_brought_within_constraints_that_some_stemma_meets():
         root = next((name for name in SIGLA if depth[name] == 0 and rng.random() < 0.5), None)
         required, forbidden = ([x for x in pairs if truth.has_edge(*x) == wanted] for wanted in (True, False))
 
-        obeyed = obey(pruned, 6, limits_of(Constraints(root, required, forbidden), dates))
-        graph = stemma_of(obeyed, SIGLA, rooted=True).to_networkx()
+        within_limits = enforce_limits(pruned, 6, limits_of(Constraints(root, required, forbidden), dates))
+        graph = stemma_of(within_limits, SIGLA, rooted=True).to_networkx()
         assert nx.is_arborescence(graph) and (root is None or graph.in_degree(root) == 0)
         assert set(required) <= set(graph.edges) and not set(forbidden) & set(graph.edges)
         assert all(dates[a][0] <= dates[b][1] for b in dates for a in nx.ancestors(graph, b) & set(dates))

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from variorum import InputError, Stemma
-from variorum.reports.drawing import draw_stemma, stemma_svg
-from variorum.reports.sketch import UNROOTED_CAPTION, sketch
+from variorum.drawing.sketch import UNROOTED_CAPTION, sketch
+from variorum.drawing.svg import stemma_svg
+from variorum.reports.drawing import draw_stemma
 
 HOSTILE = ["<script>", '"; x', "=1+1", "a -> b", "<b>A</b>", "\\N", "&amp;", "$\\x$", "א", "E (a.c.)"]
 

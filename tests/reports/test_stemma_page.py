@@ -6,7 +6,8 @@ import pytest
 from variorum import Collation, Stemma
 from variorum.inference.summaries.convergence import Convergence
 from variorum.inference.summaries.reconstruction import Reconstruction
-from variorum.inference.summaries.stemma_fit import Contamination, StemmaFit
+from variorum.inference.summaries.record import Contamination
+from variorum.inference.summaries.stemma_fit import StemmaFit
 from variorum.reports.stemma_page import stemma_report
 
 # A and B descend from α, and C, D and E from β. Each row gives A to E, then α and β.

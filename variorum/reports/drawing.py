@@ -1,17 +1,16 @@
-"""A stemma as SVG, PDF or PNG."""
+"""A stemma as an SVG, PDF or PNG file."""
 
 import os
-from html import escape
 from pathlib import Path
 
+from variorum.drawing.sketch import DASHES, Sketch, sketch
+from variorum.drawing.svg import stemma_svg
 from variorum.errors import InputError
-from variorum.reports.sketch import Label, Line, Points, Sketch, sketch
 from variorum.runtime.atomic import atomic_file
 from variorum.texts.stemma import Stemma
 
 FORMATS = ("svg", "pdf", "png")
 
-_DASHES = (5, 4)
 _PRINT_DPI = 300
 _MOST_PIXELS = 16_000
 _POINTS_PER_INCH = 72
@@ -29,53 +28,6 @@ def draw_stemma(stemma: Stemma, path: str | os.PathLike[str], *, force: bool = F
             _print(sketch(stemma), draft)
 
 
-def stemma_svg(stemma: Stemma, *, caption: bool = True) -> str:
-    """An `<svg>` element, whose `data-node` and `data-edge` attributes index the stemma's arrays."""
-    drawn = sketch(stemma, caption=caption)
-    (left, top), (right, bottom) = drawn.corners.round()
-    size = f'width="{right - left:g}" height="{bottom - top:g}"'
-    return "\n".join(
-        [
-            f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="{left:g} {top:g} {right - left:g} '
-            f'{bottom - top:g}" font-family="\'Times New Roman\', Times, serif" text-anchor="middle">',
-            f'<rect x="{left:g}" y="{top:g}" {size} fill="white"/>',
-            *(f"<g>{_svg_line(line)}</g>" for line in drawn.contamination),
-            *(f'<g data-edge="{row}">{_svg_line(line)}</g>' for row, line in enumerate(drawn.edges)),
-            *(f'<g data-node="{node}">{_svg_label(name)}</g>' for node, name in enumerate(drawn.names)),
-            *map(_svg_label, drawn.caption),
-            "</svg>\n",
-        ]
-    )
-
-
-def _svg_points(points: Points) -> str:
-    return " ".join(f"{x:.1f},{y:.1f}" for x, y in points.tolist())
-
-
-def _svg_line(line: Line) -> str:
-    dashes = ' stroke-dasharray="{} {}"'.format(*_DASHES) if line.dashed else ""
-    stroke = f'stroke="{line.colour}" stroke-width="{line.width:.2f}"{dashes}'
-    svg = f'<polyline points="{_svg_points(line.points)}" fill="none" {stroke}/>'
-    if line.arrowhead is not None:
-        svg += f'<polygon points="{_svg_points(line.arrowhead)}" fill="{line.colour}"/>'
-    return svg + (_svg_label(line.label) if line.label else "")
-
-
-def _svg_label(label: Label) -> str:
-    """The text stands on a white box, which hides any line that passes behind it."""
-    (x, y), (width, height) = label.centre, label.extent
-    style = ' font-weight="bold"' * label.bold + ' font-style="italic"' * label.italic
-    return (
-        f'<rect x="{x - width / 2:.1f}" y="{y - height / 2:.1f}" width="{width:.1f}" height="{height:.1f}" '
-        f'fill="white"/><text x="{x:.1f}" y="{_baseline(label):.1f}" font-size="{label.size}" '
-        f'fill="{label.colour}"{style}>{escape(label.text)}</text>'
-    )
-
-
-def _baseline(label: Label) -> float:
-    return label.centre[1] + 0.32 * label.size
-
-
 def _print(drawn: Sketch, path: Path) -> None:
     from matplotlib import style
     from matplotlib.figure import Figure
@@ -88,7 +40,7 @@ def _print(drawn: Sketch, path: Path) -> None:
         axes = figure.add_axes((0, 0, 1, 1), xlim=(left, right), ylim=(bottom, top))
         axes.set_axis_off()
         for line in drawn.contamination + drawn.edges:
-            dashes = (0, _DASHES) if line.dashed else "solid"
+            dashes = (0, DASHES) if line.dashed else "solid"
             axes.plot(
                 *line.points.T,
                 color=line.colour,
@@ -101,7 +53,7 @@ def _print(drawn: Sketch, path: Path) -> None:
         for label in drawn.labels:
             axes.text(
                 label.centre[0],
-                _baseline(label),
+                label.baseline,
                 label.text,
                 size=label.size,
                 color=label.colour,

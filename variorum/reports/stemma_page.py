@@ -8,12 +8,12 @@ import numpy as np
 from jaxtyping import Float, Int
 from markupsafe import Markup
 
+from variorum.drawing.placement import hang
+from variorum.drawing.sketch import caption_sentences, percent
+from variorum.drawing.svg import stemma_svg
 from variorum.inference.stemmata.distances import agreement_counts
 from variorum.reports import verdict
-from variorum.reports.drawing import stemma_svg
 from variorum.reports.pages import render_page
-from variorum.reports.placement import hang
-from variorum.reports.sketch import caption_sentences, percent
 from variorum.texts.collation import LACUNA, Collation
 from variorum.texts.stemma import Stemma
 

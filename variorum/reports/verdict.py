@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from variorum.reports.sketch import percent
+from variorum.drawing.sketch import percent
 from variorum.texts.wording import counted, listed
 
 if TYPE_CHECKING:
-    from variorum.inference.summaries.stemma_fit import Contamination, StemmaFit
+    from variorum.inference.summaries.record import Contamination
+    from variorum.inference.summaries.stemma_fit import StemmaFit
 
 DOUBTFUL_BELOW = 90
 """A reading or an edge is marked as doubtful below this many per cent."""

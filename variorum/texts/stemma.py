@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from variorum.drawing.svg import stemma_svg
 from variorum.errors import InputError
 
 if TYPE_CHECKING:
@@ -104,6 +105,4 @@ class Stemma:
         return f"Stemma({len(self.witnesses)} witnesses, {len(self.lost)} lost, {direction})"
 
     def _repr_svg_(self) -> str:
-        from variorum.reports.drawing import stemma_svg
-
         return stemma_svg(self)

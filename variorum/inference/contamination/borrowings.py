@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from variorum.inference.contamination.mosaics import Mosaic, searched_sites
-from variorum.inference.summaries.consensus import ancestry, path_lengths
-from variorum.inference.summaries.stemma_fit import Contamination, StemmaFit
+from variorum.inference.summaries.record import Contamination
+from variorum.inference.summaries.stemma_fit import StemmaFit
 from variorum.models.likelihood.patterns import Patterns
+from variorum.models.trees.relations import ancestry, path_lengths
 from variorum.texts.collation import LACUNA
 from variorum.texts.sites import Sites
 
@@ -27,7 +28,7 @@ def without_borrowings(patterns: Patterns, mosaics: Sequence[Mosaic]) -> Sites:
             borrowed = (
                 searched[mosaic.second_share > 0.5] if mosaic.scattered else np.flatnonzero(share > _DOUBT)
             )
-            hidden[np.ix_(borrowed, mosaic.heirs)] = True
+            hidden[np.ix_(borrowed, mosaic.mixed_witnesses)] = True
     # An open model counts each reading of a site as seen, so none may vanish.
     for site in np.flatnonzero(hidden.any(axis=1)):
         hidden[site] &= np.isin(sites.states[site], sites.states[site, ~hidden[site]])

@@ -14,12 +14,12 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 from variorum.inference.summaries.assembly import Estimate
-from variorum.inference.summaries.consensus import ancestry
 from variorum.models.copying.interface import CopyModel
 from variorum.models.likelihood.evaluate import map_over_lanes
 from variorum.models.likelihood.messages import TINY, build_kernel, pass_down, pass_up, total
 from variorum.models.likelihood.patterns import Block, Patterns, round_up
 from variorum.models.trees.constraints import Limits
+from variorum.models.trees.relations import ancestry
 from variorum.models.trees.tree import NO_PARENT, Tree, tree_from_parents
 from variorum.runtime.compiling import compiled
 from variorum.runtime.loops import at, stored
@@ -40,13 +40,13 @@ class Mosaic(NamedTuple):
     """The best account of one witness as a copy of two nodes.
 
     Attributes:
-        heirs: The witness, and those of its descendants that show the same mixture.
+        mixed_witnesses: The witness, and those of its descendants that show the same mixture.
         flagged: Whether the evidence outweighs the prior odds and the number of mosaics tried.
         second_share: At each of the sites searched, the probability that the second node is followed.
     """
 
     witness: int
-    heirs: Int[np.ndarray, " heir"]
+    mixed_witnesses: Int[np.ndarray, " mixed"]
     evidence: float
     flagged: bool
     first: int
@@ -168,14 +168,14 @@ def find_mosaics(
         share = share[: len(sites)]
         if share.mean() > 0.5:
             first, second, share = second, first, 1 - share
-        heirs = np.flatnonzero(removed[:num_witnesses])
+        mixed_witnesses = np.flatnonzero(removed[:num_witnesses])
         possible = limits is None or limits.allowed[np.array([first, second]), witness].all()
         verdict = max(float(evidence), 0), bool(possible and evidence > threshold)
         scattered = bool(np.isinf(_HABITS[habit, 1]))
-        return Mosaic(witness, heirs, *verdict, int(first), int(second), share, scattered)
+        return Mosaic(witness, mixed_witnesses, *verdict, int(first), int(second), share, scattered)
 
     def best_of(witness: int) -> Mosaic:
-        # A contaminated witness either has heirs that echo its mixture, or merely seems to have them
+        # A contaminated witness either has descendants that echo its mixture, or merely seems to have them
         # because it has been placed between its two sources.
         removals = [np.arange(capacity) == witness]
         if descendants[witness].sum() > 1 and parents[witness] != NO_PARENT:
@@ -188,5 +188,5 @@ def find_mosaics(
         if mosaic.flagged and mixed.any():
             cleared = mosaic._replace(evidence=0.0, flagged=False)
             mosaics[rank] = cleared if mixed[mosaic.witness] else best_of(mosaic.witness)
-        mixed[mosaics[rank].heirs] |= mosaics[rank].flagged
+        mixed[mosaics[rank].mixed_witnesses] |= mosaics[rank].flagged
     return sorted(mosaics, key=lambda mosaic: -mosaic.evidence)

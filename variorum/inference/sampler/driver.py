@@ -75,7 +75,7 @@ def without_drift(samples: Samples, steps: int) -> tuple[Samples, Convergence]:
 
     def judged(kept: Samples) -> tuple[Samples, Convergence]:
         traces = np.asarray(kept.draws.log_likelihood), np.asarray(kept.draws.alpha)
-        return kept, assess(*traces, kept.by_chain(kept.families), steps)
+        return kept, assess(*traces, kept.by_chain(kept.splits), steps)
 
     best = judged(samples)
     for first in (samples.num_draws // 4, samples.num_draws // 2):

@@ -7,9 +7,9 @@ import jax
 import numpy as np
 
 from variorum.inference.sampler.chain import Draw
-from variorum.inference.summaries.consensus import families
 from variorum.models.trees.binary import contract
 from variorum.models.trees.pruning import prune
+from variorum.models.trees.relations import splits
 
 
 class Samples(NamedTuple):
@@ -19,15 +19,15 @@ class Samples(NamedTuple):
     trees: list[np.ndarray]
     rates: list[np.ndarray]
     pruned: list[np.ndarray]
-    families: list[set[int]]
+    splits: list[set[int]]
 
     @classmethod
     def of_chain(cls, draws: Draw, num_witnesses: int, *, rooted: bool) -> "Samples":
         contracted = [contract(*row, num_witnesses) for row in zip(draws.parents, draws.rates, strict=True)]
         trees, rates = [tree for tree, _ in contracted], [rate for _, rate in contracted]
         pruned = [prune(tree, num_witnesses, rooted=rooted) for tree in trees]
-        held = [set(families(tree, num_witnesses, rooted=rooted)) for tree in pruned]
-        return cls(jax.tree.map(lambda x: x[None], draws), trees, rates, pruned, held)
+        own_splits = [set(splits(tree, num_witnesses, rooted=rooted)) for tree in pruned]
+        return cls(jax.tree.map(lambda x: x[None], draws), trees, rates, pruned, own_splits)
 
     @classmethod
     def side_by_side(cls, chains: Sequence["Samples"]) -> "Samples":

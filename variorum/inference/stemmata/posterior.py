@@ -14,13 +14,13 @@ from variorum.inference.sampler.samples import Samples
 from variorum.inference.stemmata.distances import neighbour_joining, site_distances
 from variorum.inference.summaries.assembly import Estimate, assemble
 from variorum.inference.summaries.checks import model_checks
-from variorum.inference.summaries.consensus import family_rates, least_expected_loss
+from variorum.inference.summaries.consensus import least_expected_loss, split_rates
 from variorum.inference.summaries.stemma_fit import StemmaFit
 from variorum.models.copying.interface import CopyModel
 from variorum.models.copying.parameters import with_values
 from variorum.models.likelihood.patterns import build_patterns, shapes_like
 from variorum.models.trees.constraints import Constraints, Limits, build_limits
-from variorum.models.trees.pruning import obey, prune
+from variorum.models.trees.pruning import enforce_limits, prune
 from variorum.texts.sites import Sites
 
 
@@ -78,14 +78,14 @@ def _starting_tree(sites: Sites, limits: Limits | None, rng: np.random.Generator
     """Neighbour joining on a bootstrap sample, so that the chains start apart."""
     num_witnesses = sites.collation.num_witnesses
     parents = neighbour_joining(site_distances(sites.resampled(rng)))
-    return obey(prune(parents, num_witnesses, rooted=False), num_witnesses, limits)
+    return enforce_limits(prune(parents, num_witnesses, rooted=False), num_witnesses, limits)
 
 
 def _summary(samples: Samples, problem: chain.Problem, num_witnesses: int) -> Estimate:
     parents = least_expected_loss(samples.pruned, num_witnesses)
     rates = np.ones(len(parents))
     if problem.model.edge_shape is not None:
-        rates = family_rates(samples.trees, samples.rates, parents, num_witnesses, rooted=problem.rooted)
+        rates = split_rates(samples.trees, samples.rates, parents, num_witnesses, rooted=problem.rooted)
     medians = {name: np.median(values, axis=(0, 1)) for name, values in samples.draws.values.items()}
     return Estimate(parents, rates, jax.device_get(with_values(problem.model, medians)))
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from variorum.inference.summaries.consensus import families, family_support
+from variorum.inference.summaries.consensus import split_support
 from variorum.inference.summaries.reconstruction import marginals_on, reconstruct
 from variorum.inference.summaries.rooting import root_probabilities
 from variorum.inference.summaries.stemma_fit import StemmaFit
@@ -14,8 +14,9 @@ from variorum.models.copying.interface import CopyModel
 from variorum.models.copying.parameters import parameter_values
 from variorum.models.likelihood.evaluate import require_finite
 from variorum.models.likelihood.patterns import node_capacity
-from variorum.models.trees.constraints import Constraints, Limits, build_limits
+from variorum.models.trees.constraints import Constraints, Limits, build_limits, is_rooted
 from variorum.models.trees.pruning import bifurcate
+from variorum.models.trees.relations import splits
 from variorum.models.trees.tree import stemma_of
 from variorum.texts.sites import Sites
 
@@ -56,15 +57,15 @@ def assemble(
     """`draws` are the posterior or bootstrap trees that give the support, if any."""
     collation, (parents, rates, model, _) = sites.collation, estimate
     limits = build_limits(constraints, collation, node_capacity(2 * collation.num_witnesses))
-    rooted = limits is not None or not model.symmetric
+    rooted = is_rooted(model, limits)
     marginals = marginals_on(sites, model, parents, rates)
     require_finite(marginals.log_likelihood)
     stemma = stemma_of(parents, collation.witnesses, rooted=rooted)
     copies = stemma.edges[:, 1]
     stemma = replace(stemma, changes=marginals.changes[copies])
     if draws:
-        support = family_support(draws, collation.num_witnesses, rooted=rooted)
-        own = families(parents, collation.num_witnesses, rooted=rooted)
+        support = split_support(draws, collation.num_witnesses, rooted=rooted)
+        own = splits(parents, collation.num_witnesses, rooted=rooted)
         stemma = replace(stemma, support=np.array([support.get(own[copy], 0.0) for copy in copies]))
     roots = estimate.roots(sites, limits).tolist() if rooted else []
     parameters = {name: np.asarray(value).tolist() for name, value in parameter_values(model).items()}

@@ -99,8 +99,8 @@ def model_checks(
         return 1 + sites.by_unit((np.diff(ordered, axis=-2) != 0).sum(axis=-2) * sites.counted)
 
     def group(function: Callable[[np.ndarray], np.ndarray], cost: float, fewest: int) -> Variables:
-        stride = np.clip(np.ceil(cost * len(trees)), 1, max(len(trees) // fewest, 1))
-        kept = np.arange(0, index.shape[1], int(stride))
+        thinning = np.clip(np.ceil(cost * len(trees)), 1, max(len(trees) // fewest, 1))
+        kept = np.arange(0, index.shape[1], int(thinning))
         chosen = index[:, kept].ravel()
         batches = np.split(chosen, range(at_once, len(chosen), at_once))
         array = np.concatenate(in_threads(function, batches)).reshape(num_chains, len(kept), -1)

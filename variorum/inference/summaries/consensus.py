@@ -7,25 +7,10 @@ from itertools import chain
 import numpy as np
 from jaxtyping import Float, Int
 
-from variorum.models.trees.pruning import witnesses_below
-from variorum.models.trees.tree import NO_PARENT, top_down
+from variorum.models.trees.relations import ancestry, path_lengths, splits
+from variorum.models.trees.tree import NO_PARENT
 
 _MAX_TRIPLES = 20_000
-
-
-def ancestry(parents: np.ndarray) -> Float[np.ndarray, "node ancestor"]:
-    """1 where the second node is the first or one of its ancestors."""
-    lines = np.eye(len(parents), dtype=np.float32)
-    for node in top_down(parents)[1:]:
-        lines[node] += lines[parents[node]]
-    return lines
-
-
-def path_lengths(parents: np.ndarray, num_nodes: int) -> Int[np.ndarray, "node node"]:
-    """The number of edges between any two of the first `num_nodes` nodes."""
-    lines = ancestry(parents)[:num_nodes]
-    depths = lines.sum(axis=1)
-    return (depths + depths[:, None] - 2 * lines @ lines.T).astype(np.int16)
 
 
 def _triple_signs(draws: Sequence[np.ndarray], size: int) -> Int[np.ndarray, "draw triple"]:
@@ -41,37 +26,31 @@ def _triple_signs(draws: Sequence[np.ndarray], size: int) -> Int[np.ndarray, "dr
 
 
 def least_expected_loss(draws: Sequence[np.ndarray], num_witnesses: int) -> np.ndarray:
-    """The draw that differs least from all draws, in sign similarity and in families.
+    """The draw that differs least from all draws, in sign similarity and in splits.
 
     Similarity alone would hedge between two likely stemmata with a third that is itself unlikely.
     """
     signs = _triple_signs(draws, num_witnesses)
     lean, decided = signs.mean(axis=0), np.abs(signs).mean(axis=0)
-    each = [set(families(parents, num_witnesses, rooted=False)) for parents in draws]
-    support = shares(each)
+    splits_by_draw = [set(splits(parents, num_witnesses, rooted=False)) for parents in draws]
+    support = split_frequencies(splits_by_draw)
 
-    def gain(held: set[int], row: np.ndarray) -> float:
-        """Twice what a draw gains over a star, in which all triples tie and there are no families."""
-        by_families = sum(2 * support[family] - 1 for family in held) / num_witnesses
-        return (row @ lean + np.abs(row) @ (decided - 1)) / max(len(row), 1) + by_families
+    def gain(own_splits: set[int], row: np.ndarray) -> float:
+        """Twice what a draw gains over a star, in which all triples tie and there are no splits."""
+        by_splits = sum(2 * support[split] - 1 for split in own_splits) / num_witnesses
+        return (row @ lean + np.abs(row) @ (decided - 1)) / max(len(row), 1) + by_splits
 
-    return draws[int(np.argmax(list(map(gain, each, signs))))]
-
-
-def families(parents: np.ndarray, num_witnesses: int, *, rooted: bool) -> list[int]:
-    """For each node, the witnesses that its edge sets apart, as bits; unrooted, the side without bit 0."""
-    below = witnesses_below(parents, num_witnesses)
-    everyone = (1 << num_witnesses) - 1
-    return below if rooted else [everyone ^ family if family & 1 else family for family in below]
+    return draws[int(np.argmax(list(map(gain, splits_by_draw, signs))))]
 
 
-def shares(held: Sequence[set[int]]) -> dict[int, float]:
-    """The share of the draws that hold each family, given each draw's families."""
-    return {family: count / len(held) for family, count in Counter(chain.from_iterable(held)).items()}
+def split_frequencies(splits_by_draw: Sequence[set[int]]) -> dict[int, float]:
+    """The share of the draws that hold each split, given each draw's splits."""
+    counts = Counter(chain.from_iterable(splits_by_draw))
+    return {split: count / len(splits_by_draw) for split, count in counts.items()}
 
 
-def family_support(draws: Sequence[np.ndarray], num_witnesses: int, *, rooted: bool) -> dict[int, float]:
-    return shares([set(families(parents, num_witnesses, rooted=rooted)) for parents in draws])
+def split_support(draws: Sequence[np.ndarray], num_witnesses: int, *, rooted: bool) -> dict[int, float]:
+    return split_frequencies([set(splits(parents, num_witnesses, rooted=rooted)) for parents in draws])
 
 
 def relations(
@@ -95,7 +74,7 @@ def relations(
     return totals / len(draws)
 
 
-def family_rates(
+def split_rates(
     draws: Sequence[np.ndarray],
     rates: Sequence[np.ndarray],
     summary: np.ndarray,
@@ -103,14 +82,14 @@ def family_rates(
     *,
     rooted: bool,
 ) -> Float[np.ndarray, " node"]:
-    """For each edge of `summary`, the mean total rate of the edges that set its family apart in the draws."""
+    """For each edge of `summary`, the mean total rate of the edges that make its split in the draws."""
     sums: dict[int, float] = defaultdict(float)
     counts: Counter[int] = Counter()
     for parents, edge_rates in zip(draws, rates, strict=True):
-        held = families(parents, num_witnesses, rooted=rooted)
-        counts.update(set(held))
-        for family, rate in zip(held, edge_rates.tolist(), strict=True):
-            sums[family] += rate
-    wanted = families(summary, num_witnesses, rooted=rooted)
-    means = np.array([sums[family] / counts[family] if counts[family] else 1.0 for family in wanted])
+        own_splits = splits(parents, num_witnesses, rooted=rooted)
+        counts.update(set(own_splits))
+        for split, rate in zip(own_splits, edge_rates.tolist(), strict=True):
+            sums[split] += rate
+    wanted = splits(summary, num_witnesses, rooted=rooted)
+    means = np.array([sums[split] / counts[split] if counts[split] else 1.0 for split in wanted])
     return np.where(summary == NO_PARENT, 1, means)

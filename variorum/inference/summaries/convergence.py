@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float
 
-from variorum.inference.summaries.consensus import shares
+from variorum.inference.summaries.consensus import split_frequencies
 
 MOST_R_HAT, LEAST_EFFECTIVE_DRAWS, MOST_DISAGREEMENT = 1.03, 200, 0.04
 
@@ -17,8 +17,8 @@ class Convergence:
     steps: How many steps each chain took, warm-up included.
     r_hat: The larger split R-hat of the log likelihood and alpha.
     effective_draws: The smaller of their effective sample sizes.
-    disagreement: The standard deviation between chains of a family's support, averaged over the
-        families that some chain gives 0.1 or more.
+    disagreement: The standard deviation between chains of a split's support, averaged over the
+        splits that some chain gives 0.1 or more.
     """
 
     steps: int
@@ -47,13 +47,13 @@ class Convergence:
 def assess(
     log_likelihood: Float[np.ndarray, "chain draw"],
     alpha: Float[np.ndarray, "chain draw"],
-    families: Sequence[Sequence[set[int]]],
+    splits: Sequence[Sequence[set[int]]],
     steps: int,
 ) -> Convergence:
     from numpyro.diagnostics import effective_sample_size, split_gelman_rubin
 
-    supports = [shares(own) for own in families]
-    common = {family for support in supports for family, share in support.items() if share >= 0.1}
+    supports = [split_frequencies(own) for own in splits]
+    common = {split for support in supports for split, share in support.items() if share >= 0.1}
     disagreement = np.mean([np.std([support.get(x, 0) for support in supports], ddof=1) for x in common])
     traces = [
         trace.astype(float) for trace in (log_likelihood, alpha) if np.ptp(trace) > 1e-6 * np.abs(trace).max()

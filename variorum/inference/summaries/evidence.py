@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from jaxtyping import Int
 
-from variorum.inference.summaries.consensus import ancestry
+from variorum.models.trees.relations import ancestry
 from variorum.models.trees.tree import parents_of
 from variorum.texts.collation import LACUNA, Collation
 from variorum.texts.stemma import Stemma

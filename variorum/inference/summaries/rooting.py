@@ -7,14 +7,8 @@ from variorum.models.copying.interface import CopyModel
 from variorum.models.likelihood.evaluate import require_finite, total_log_likelihood
 from variorum.models.likelihood.patterns import build_patterns, node_capacity
 from variorum.models.trees.constraints import Limits
-from variorum.models.trees.tree import NO_PARENT, reroot, tree_from_parents
+from variorum.models.trees.tree import reroot_with_rates, tree_from_parents
 from variorum.texts.sites import Sites
-
-
-def hung_from(parents: np.ndarray, rates: np.ndarray, root: int) -> tuple[np.ndarray, np.ndarray]:
-    """The same edges with the same rates under another root."""
-    turned = reroot(parents, root)
-    return turned, np.where(turned == NO_PARENT, 1, np.where(turned == parents, rates, rates[turned]))
 
 
 def root_probabilities(
@@ -25,7 +19,7 @@ def root_probabilities(
     blocks = () if model.symmetric else build_patterns(sites, model, capacity).blocks
     scores = np.zeros(len(parents))
     for root in range(len(parents)):
-        turned, turned_rates = hung_from(parents, rates, root)
+        turned, turned_rates = reroot_with_rates(parents, rates, root)
         if limits is not None and not limits.admit(turned, sites.collation.num_witnesses):
             scores[root] = -np.inf
         elif blocks:

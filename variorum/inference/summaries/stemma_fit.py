@@ -1,94 +1,34 @@
 """The result of inferring a stemma, and the tables that can be read from it."""
 
 import os
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
-from jaxtyping import Float
 
 from variorum.errors import InputError
 from variorum.inference.summaries import consensus
-from variorum.inference.summaries.convergence import Convergence
 from variorum.inference.summaries.evidence import edge_evidence
-from variorum.inference.summaries.reconstruction import Reconstruction
-from variorum.models.copying.interface import CopyModel
-from variorum.models.trees.tree import parents_of
-from variorum.texts.collation import LACUNA, Collation
-from variorum.texts.stemma import Stemma
+from variorum.inference.summaries.record import Contamination, StemmaRecord
+from variorum.inference.summaries.storage import load_stemma_fit, save_stemma_fit, stemma_datatree
+from variorum.models.trees.relations import splits
+from variorum.texts.collation import LACUNA
 from variorum.texts.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
-    from variorum.inference.summaries.checks import Groups
     from variorum.texts.corpus import Corpus
 
 
-@dataclass(frozen=True)
-class Contamination:
-    """The best account of one witness as a copy of two manuscripts.
-
-    Attributes:
-        evidence: The log likelihood ratio against the best single exemplar.
-        flagged: Whether that is enough to draw the second edge.
-        share: The share of the variant sites that follow the second exemplar.
-        stretches: The first and last unit of each stretch that does, by index; empty for scattered readings.
-    """
-
-    witness: str
-    exemplar: str
-    second_exemplar: str
-    evidence: float
-    flagged: bool
-    share: float
-    stretches: tuple[tuple[int, int], ...]
-
-
 @dataclass(frozen=True, eq=False)
-class StemmaFit:
-    """A stemma with all that is known about it. Its nodes are the collation's witnesses, then the lost.
+class StemmaFit(StemmaRecord):
+    """A stemma with all that is known about it, as tables, texts and files.
 
-    Attributes:
-        collation: The input, less any witness that has no text.
-        log_likelihood: Of `stemma` under `model` and `rates`.
-        parameters: The model's values, estimated or fixed.
-        rates: The rate of the edge above each node.
-        draws: The parents of each posterior or bootstrap tree, with -1 at the root.
-        trace: Alpha and the other estimates, with axes (chain, draw).
-        root_probabilities: For each node, given the edges; None where the stemma is unrooted.
-        contamination: Every witness's best account as a mixture, the strongest first.
-        model: The copy model at its estimates. It is code, so a loaded fit has None.
+    Its fields, such as `stemma`, `parameters` and `draws`, are described in `StemmaRecord`.
     """
-
-    collation: Collation
-    method: str
-    stemma: Stemma
-    log_likelihood: float
-    parameters: Mapping[str, Any]
-    rates: Mapping[str, float]
-    reconstruction: Reconstruction
-    settings: Mapping[str, Any]
-    trace: Mapping[str, Float[np.ndarray, "chain draw ..."]]
-    draws: tuple[np.ndarray, ...] = ()
-    root_probabilities: Mapping[str, float] | None = None
-    contamination: tuple[Contamination, ...] = ()
-    convergence: Convergence | None = None
-    notes: tuple[str, ...] = ()
-    model: CopyModel | None = None
-    checks_fn: Callable[[], "Groups"] = field(default=dict, repr=False)
-
-    @cached_property
-    def checks(self) -> "Groups":
-        return self.checks_fn()
-
-    @cached_property
-    def parents(self) -> np.ndarray:
-        return parents_of(self.stemma, self.collation.witnesses)[0]
 
     def edge_rows(self) -> list[tuple[str, str, float, float | None]]:
         assert self.stemma.changes is not None
@@ -105,15 +45,14 @@ class StemmaFit:
     def families(self, least: float = 0.05) -> "pd.DataFrame":
         """Every group of witnesses with at least this support, in the stemma or not."""
         sigla, rooted = self.collation.witnesses, self.stemma.rooted
-        drawn = set(consensus.families(self.parents, len(sigla), rooted=rooted))
+        drawn = set(splits(self.parents, len(sigla), rooted=rooted))
         rows = []
-        for family, support in consensus.family_support(
-            self._require_draws(), len(sigla), rooted=rooted
-        ).items():
-            larger = not rooted and 2 * family.bit_count() > len(sigla)
-            members = tuple(siglum for bit, siglum in enumerate(sigla) if (family >> bit & 1) != larger)
+        supports = consensus.split_support(self._require_draws(), len(sigla), rooted=rooted)
+        for split, support in supports.items():
+            larger = not rooted and 2 * split.bit_count() > len(sigla)
+            members = tuple(siglum for bit, siglum in enumerate(sigla) if (split >> bit & 1) != larger)
             if support >= least and 0 < len(members) < len(sigla):
-                rows.append((members, support, family in drawn))
+                rows.append((members, support, split in drawn))
         return _table(sorted(rows, key=lambda row: -row[1]), "witnesses support in_stemma")
 
     def relations(self) -> "pd.DataFrame":
@@ -172,21 +111,15 @@ class StemmaFit:
 
     def to_datatree(self) -> "xr.DataTree":
         """The draws, the log likelihood of each unit and replicated data, for ArviZ."""
-        from variorum.inference.summaries.storage import stemma_datatree
-
         return stemma_datatree(self)
 
     def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Write one netCDF file that `StemmaFit.load` and `arviz.from_netcdf` both open."""
-        from variorum.inference.summaries.storage import save_stemma_fit
-
         save_stemma_fit(self, path, force=force)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "StemmaFit":
-        from variorum.inference.summaries.storage import load_stemma_fit
-
-        return load_stemma_fit(path)
+        return load_stemma_fit(path, StemmaFit)
 
     def summary(self) -> list[str]:
         """The result in a few sentences."""

@@ -11,7 +11,7 @@ from variorum.errors import InputError
 from variorum.formats.netcdf import groups_to_datatree, read_groups, write_groups
 from variorum.inference.summaries.convergence import Convergence
 from variorum.inference.summaries.reconstruction import Reconstruction
-from variorum.inference.summaries.stemma_fit import Contamination, StemmaFit
+from variorum.inference.summaries.record import Contamination, StemmaRecord
 from variorum.texts.collation import Collation
 from variorum.texts.stemma import Stemma
 
@@ -38,7 +38,7 @@ def posterior_variables(trace: Any, named_dims: Any = None) -> dict[str, Any]:
     return {name: (dims(name, values), values) for name, values in trace.items()}
 
 
-def _arviz_parts(fit: StemmaFit) -> tuple[dict[str, Any], dict[str, Any]]:
+def _arviz_parts(fit: StemmaRecord) -> tuple[dict[str, Any], dict[str, Any]]:
     stemma = fit.stemma
     edges = {"changes": (("edge",), stemma.changes)}
     if stemma.support is not None:
@@ -54,12 +54,12 @@ def _arviz_parts(fit: StemmaFit) -> tuple[dict[str, Any], dict[str, Any]]:
     return groups, coords
 
 
-def stemma_datatree(fit: StemmaFit) -> "xr.DataTree":
+def stemma_datatree(fit: StemmaRecord) -> "xr.DataTree":
     groups, coords = _arviz_parts(fit)
     return groups_to_datatree(groups, {"model": "stemma", "method": fit.method}, coords=coords)
 
 
-def save_stemma_fit(fit: StemmaFit, path: str | os.PathLike[str], *, force: bool) -> None:
+def save_stemma_fit(fit: StemmaRecord, path: str | os.PathLike[str], *, force: bool) -> None:
     collation, stemma = fit.collation, fit.stemma
     groups, coords = _arviz_parts(fit)
     trees = np.full((len(fit.draws), max(map(len, fit.draws), default=0)), _PADDING, np.int16)
@@ -90,7 +90,7 @@ def save_stemma_fit(fit: StemmaFit, path: str | os.PathLike[str], *, force: bool
     write_groups(path, groups, attrs, coords=coords, force=force)
 
 
-def load_stemma_fit(path: str | os.PathLike[str]) -> StemmaFit:
+def load_stemma_fit[Fit: StemmaRecord](path: str | os.PathLike[str], fit_class: type[Fit]) -> Fit:
     groups, attrs = read_groups(path)
     if attrs.get("model") != "stemma" or "fit" not in groups:
         raise InputError(f"{path} does not hold a stemma fit.")
@@ -116,7 +116,7 @@ def load_stemma_fit(path: str | os.PathLike[str]) -> StemmaFit:
         arrays["changes"],
         arrays.get("support"),
     )
-    return StemmaFit(
+    return fit_class(
         collation=collation,
         stemma=stemma,
         rates=dict(zip(names, arrays["rate"].tolist(), strict=True)),

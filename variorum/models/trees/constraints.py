@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from variorum.errors import InputError
+from variorum.models.copying.interface import CopyModel
 from variorum.models.trees.tree import NO_PARENT, top_down
 from variorum.texts.collation import Collation
 
@@ -52,6 +53,11 @@ class Limits(NamedTuple):
         has_edges = all(parents[copy] == exemplar for exemplar, copy in self.required_edges(num_witnesses))
         has_root = bool(self.may_be_root[parents.argmin()])
         return has_edges and has_root and not offenders(parents, num_witnesses, self)
+
+
+def is_rooted(model: CopyModel, limits: Limits | None) -> bool:
+    """Whether the direction of the edges means anything: the limits or the model must tell it."""
+    return limits is not None or not model.symmetric
 
 
 def build_limits(constraints: Constraints, collation: Collation, capacity: int) -> Limits | None:

@@ -4,6 +4,7 @@ import numpy as np
 
 from variorum.errors import InputError
 from variorum.models.trees.constraints import Limits, offenders
+from variorum.models.trees.relations import clades
 from variorum.models.trees.tree import NO_PARENT, edge_rows, reroot, top_down
 
 
@@ -24,17 +25,9 @@ def prune(parents: np.ndarray, num_witnesses: int, *, rooted: bool) -> np.ndarra
     return pruned if rooted else reroot(pruned, centroid(pruned, num_witnesses))
 
 
-def witnesses_below(parents: np.ndarray, num_witnesses: int) -> list[int]:
-    """For each node, the witnesses at or below it as the bits of an integer."""
-    below = [1 << node if node < num_witnesses else 0 for node in range(len(parents) + 1)]
-    for node in reversed(top_down(parents)):
-        below[parents[node]] |= below[node]
-    return below[:-1]
-
-
 def centroid(parents: np.ndarray, num_witnesses: int) -> int:
     """The lowest node that has more than half of the witnesses at or below it."""
-    sizes = [family.bit_count() for family in witnesses_below(parents, num_witnesses)]
+    sizes = [clade.bit_count() for clade in clades(parents, num_witnesses)]
     return min((size, node) for node, size in enumerate(sizes) if 2 * size > num_witnesses)[1]
 
 
@@ -68,7 +61,7 @@ def bifurcate(parents: np.ndarray, num_witnesses: int) -> tuple[np.ndarray, np.n
     return np.array(result), origins
 
 
-def obey(parents: np.ndarray, num_witnesses: int, limits: Limits | None) -> np.ndarray:
+def enforce_limits(parents: np.ndarray, num_witnesses: int, limits: Limits | None) -> np.ndarray:
     """A pruned tree like this one that keeps to the limits: offending ancestors become lost ones' copies."""
     if limits is None:
         return parents
@@ -83,7 +76,7 @@ def obey(parents: np.ndarray, num_witnesses: int, limits: Limits | None) -> np.n
             parents, [x for x in offenders(parents, num_witnesses, limits) if x != root]
         )
         for exemplar, copy in limits.required_edges(num_witnesses):
-            if witnesses_below(parents, num_witnesses)[copy] >> exemplar & 1:
+            if clades(parents, num_witnesses)[copy] >> exemplar & 1:
                 parents = lower_to_leaves(parents, [copy])
             parents = np.where(np.arange(len(parents)) == copy, exemplar, parents)
         parents = prune(parents, num_witnesses, rooted=True)
@@ -108,7 +101,7 @@ def _away_from_root(parents: np.ndarray, num_witnesses: int, limits: Limits) -> 
         return np.append(parents, root)
     if any(parents[node] == copy and node not in required for node in others):
         return prune(lower_to_leaves(parents, [copy]), num_witnesses, rooted=True)
-    below = witnesses_below(parents, num_witnesses)
+    below = clades(parents, num_witnesses)
     outside = [node for node in others if not below[node] & below[copy]]
     if movable := [node for node in outside if node not in required]:
         parents = np.append(parents, parents[movable[0]])

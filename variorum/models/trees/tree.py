@@ -62,6 +62,7 @@ def top_down(parents: np.ndarray) -> list[int]:
 
 
 def tree_from_parents(parents: np.ndarray, capacity: int, rates: np.ndarray | None = None) -> Tree:
+    """The tree on the device, with room for `capacity` nodes. Rates are 1 unless given."""
     return jax.device_put(padded_tree(parents, capacity, rates))
 
 
@@ -100,6 +101,12 @@ def edge_rows(parents: np.ndarray) -> np.ndarray:
 
 def reroot(parents: np.ndarray, root: int) -> np.ndarray:
     return orient(edge_rows(parents), len(parents), root)
+
+
+def reroot_with_rates(parents: np.ndarray, rates: np.ndarray, root: int) -> tuple[np.ndarray, np.ndarray]:
+    """The same edges with the same rates under another root."""
+    turned = reroot(parents, root)
+    return turned, np.where(turned == NO_PARENT, 1, np.where(turned == parents, rates, rates[turned]))
 
 
 def parents_of(stemma: Stemma, witnesses: Sequence[str]) -> tuple[np.ndarray, list[str]]:

@@ -8,10 +8,11 @@ from functools import cached_property, partial
 import numpy as np
 from jaxtyping import Float
 
-from variorum.reports.placement import Hanging, hang, spread
-from variorum.texts.stemma import Stemma
+from variorum.drawing.drawable import Drawable
+from variorum.drawing.placement import Hanging, hang, spread
 
 UNROOTED_CAPTION = "Unrooted: the lines do not show which way the copying went."
+DASHES = (5, 4)
 
 type Points = Float[np.ndarray, "point 2"]
 
@@ -34,6 +35,10 @@ class Label:
     @cached_property
     def extent(self) -> Float[np.ndarray, " 2"]:
         return np.array([_text_width(self.text, self.size), self.size + 2])
+
+    @property
+    def baseline(self) -> float:
+        return self.centre[1] + 0.32 * self.size
 
 
 @dataclass(frozen=True)
@@ -69,7 +74,7 @@ class Sketch:
         return np.array([points.min(axis=0) - _MARGIN, points.max(axis=0) + _MARGIN])
 
 
-def sketch(stemma: Stemma, *, caption: bool = True) -> Sketch:
+def sketch(stemma: Drawable, *, caption: bool = True) -> Sketch:
     hanging = hang(stemma)
     sideways = hanging.num_leaves > _MOST_LEAVES_ACROSS
     # Control characters cannot stand in XML.
@@ -100,7 +105,7 @@ def sketch(stemma: Stemma, *, caption: bool = True) -> Sketch:
     return drawn
 
 
-def caption_sentences(stemma: Stemma) -> list[str]:
+def caption_sentences(stemma: Drawable) -> list[str]:
     sentences = {
         UNROOTED_CAPTION: not stemma.rooted,
         "Numbers give the support for each line, in per cent.": stemma.support is not None,

@@ -1,4 +1,4 @@
-"""Where each manuscript stands in a drawing: by generation, with families packed side by side."""
+"""Where each manuscript stands in a drawing: by generation, with subtrees packed side by side."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float, Int
 
-from variorum.texts.stemma import Stemma
+from variorum.drawing.drawable import Drawable
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Hanging:
 
     Attributes:
         parent: The node above each node, or -1.
-        order: The nodes in the order of a walk that finishes each family before the next.
+        order: The nodes in the order of a walk that finishes each subtree before the next.
     """
 
     parent: Int[np.ndarray, " node"]
@@ -27,7 +27,7 @@ class Hanging:
         return len(self.parent) - len(np.unique(self.parent[self.parent >= 0]))
 
 
-def hang(stemma: Stemma) -> Hanging:
+def hang(stemma: Drawable) -> Hanging:
     num_nodes = len(stemma.names)
     below: list[list[int]] = [[] for _ in range(num_nodes)]
     for exemplar, copy in stemma.edges.tolist():
@@ -54,7 +54,7 @@ def hang(stemma: Stemma) -> Hanging:
 def spread(hanging: Hanging, breadths: Sequence[float]) -> Float[np.ndarray, " node"]:
     """The centre of each node across its generation, after Reingold and Tilford (1981).
 
-    Each family is pushed as close to its neighbour as their outlines allow, and each exemplar is
+    Each subtree is pushed as close to its neighbour as their outlines allow, and each exemplar is
     centred on its copies. An outline holds the least and greatest extent of each generation.
     """
     # The extra, last entry gathers the top nodes.
@@ -66,12 +66,12 @@ def spread(hanging: Hanging, breadths: Sequence[float]) -> Float[np.ndarray, " n
     for node in [*hanging.order[::-1].tolist(), -1]:
         outline = np.zeros((0, 2))
         for copy in copies[node]:
-            family = outlines.pop(copy)
-            shared = min(len(outline), len(family))
-            offset[copy] = (outline[:shared, 1] - family[:shared, 0]).max(initial=0)
-            family = family + offset[copy]
-            family[:shared, 0] = outline[:shared, 0]
-            outline = np.concatenate([family, outline[len(family) :]])
+            subtree = outlines.pop(copy)
+            shared = min(len(outline), len(subtree))
+            offset[copy] = (outline[:shared, 1] - subtree[:shared, 0]).max(initial=0)
+            subtree = subtree + offset[copy]
+            subtree[:shared, 0] = outline[:shared, 0]
+            outline = np.concatenate([subtree, outline[len(subtree) :]])
         if node >= 0:
             centre = offset[copies[node][-1]] / 2 if copies[node] else 0
             offset[copies[node]] -= centre

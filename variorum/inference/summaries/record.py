@@ -1,0 +1,81 @@
+"""What a stemma fit holds, and so what is saved of it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from jaxtyping import Float
+
+from variorum.inference.summaries.convergence import Convergence
+from variorum.inference.summaries.reconstruction import Reconstruction
+from variorum.models.copying.interface import CopyModel
+from variorum.models.trees.tree import parents_of
+from variorum.texts.collation import Collation
+from variorum.texts.stemma import Stemma
+
+if TYPE_CHECKING:
+    from variorum.inference.summaries.checks import Groups
+
+
+@dataclass(frozen=True)
+class Contamination:
+    """The best account of one witness as a copy of two manuscripts.
+
+    Attributes:
+        evidence: The log likelihood ratio against the best single exemplar.
+        flagged: Whether that is enough to draw the second edge.
+        share: The share of the variant sites that follow the second exemplar.
+        stretches: The first and last unit of each stretch that does, by index; empty for scattered readings.
+    """
+
+    witness: str
+    exemplar: str
+    second_exemplar: str
+    evidence: float
+    flagged: bool
+    share: float
+    stretches: tuple[tuple[int, int], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class StemmaRecord:
+    """A stemma with all that is known about it. Its nodes are the collation's witnesses, then the lost.
+
+    Attributes:
+        collation: The input, less any witness that has no text.
+        log_likelihood: Of `stemma` under `model` and `rates`.
+        parameters: The model's values, estimated or fixed.
+        rates: The rate of the edge above each node.
+        draws: The parents of each posterior or bootstrap tree, with -1 at the root.
+        trace: Alpha and the other estimates, with axes (chain, draw).
+        root_probabilities: For each node, given the edges; None where the stemma is unrooted.
+        contamination: Every witness's best account as a mixture, the strongest first.
+        model: The copy model at its estimates. It is code, so a loaded fit has None.
+    """
+
+    collation: Collation
+    method: str
+    stemma: Stemma
+    log_likelihood: float
+    parameters: Mapping[str, Any]
+    rates: Mapping[str, float]
+    reconstruction: Reconstruction
+    settings: Mapping[str, Any]
+    trace: Mapping[str, Float[np.ndarray, "chain draw ..."]]
+    draws: tuple[np.ndarray, ...] = ()
+    root_probabilities: Mapping[str, float] | None = None
+    contamination: tuple[Contamination, ...] = ()
+    convergence: Convergence | None = None
+    notes: tuple[str, ...] = ()
+    model: CopyModel | None = None
+    checks_fn: Callable[[], "Groups"] = field(default=dict, repr=False)
+
+    @cached_property
+    def checks(self) -> "Groups":
+        return self.checks_fn()
+
+    @cached_property
+    def parents(self) -> np.ndarray:
+        return parents_of(self.stemma, self.collation.witnesses)[0]
