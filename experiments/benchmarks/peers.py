@@ -23,7 +23,7 @@ from numpyro.diagnostics import effective_sample_size
 import variorum
 from variorum.evaluation import markdown, programs
 from variorum.inference import Sampling, Search, chain, default_model, semstem
-from variorum.inference.sampler import driver
+from variorum.inference.sampler import driver, runs
 from variorum.inference.stemmata.distances import distance_matrix, neighbour_joining
 from variorum.models.likelihood.patterns import build_patterns
 from variorum.models.trees.pruning import prune
@@ -62,12 +62,12 @@ def sampler_rate(collation: variorum.Collation, steps: int) -> float:
     start = chain.init(
         problem, prune(neighbour_joining(distance_matrix(collation)), size, rooted=False), size
     )
-    jax.block_until_ready(chain.run(np.int32(0), start, problem, chain.Stretch(0)))
+    jax.block_until_ready(runs.run(np.int32(0), start, problem, runs.Stretch(0)))
     began = time.perf_counter()
     with driver.Chains(problem, [start] * 2, settings, np.random.default_rng(0)) as chains:
         chains.warm_up()
-        runs = [chains.advance(25, 2) for _ in range(steps // 50)]
-    trace = np.concatenate([run.draws.log_likelihood for run in runs], axis=1, dtype=float)
+        stretches = [chains.advance(25, 2) for _ in range(steps // 50)]
+    trace = np.concatenate([stretch.draws.log_likelihood for stretch in stretches], axis=1, dtype=float)
     return effective_sample_size(trace) / (time.perf_counter() - began)
 
 

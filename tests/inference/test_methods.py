@@ -10,6 +10,7 @@ from variorum.evaluation import sign_similarity
 from variorum.inference import Sampling, Search, chain, default_model, semstem
 from variorum.inference.contamination.borrowings import without_borrowings
 from variorum.inference.contamination.mosaics import Mosaic, find_mosaics, searched_sites
+from variorum.inference.sampler import runs
 from variorum.inference.summaries.assembly import Estimate
 from variorum.models import Uniform
 from variorum.models.likelihood.patterns import build_patterns
@@ -112,7 +113,7 @@ def test_the_compiled_loops_never_call_the_host(tradition):
     assert "callback" not in str(jax.make_jaxpr(semstem.search.__wrapped__)(0, *search))
     problem = chain.prepare(build_patterns(sites, model, chain.capacity(9)), model, None, odds=1, power=1)
     start = chain.init(problem, np.arange(9) - 1, 9)
-    assert "callback" not in str(jax.make_jaxpr(chain.run.__wrapped__)(0, start, problem, chain.Stretch(1)))
+    assert "callback" not in str(jax.make_jaxpr(runs.run.__wrapped__)(0, start, problem, runs.Stretch(1)))
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ def sampled_posterior(size, model, vectorised):
     problem = chain.prepare(patterns, model, None, odds=ODDS, power=POWER)
     # Two blocks, as where some sites have many more readings than the rest.
     (block,) = problem.blocks
-    problem = problem._replace(blocks=(block.lanes(0, 3), block.lanes(3, 8)))
+    problem = problem._replace(blocks=(block.chunk(0, 3), block.chunk(3, 8)))
     starts = [chain.init(problem, np.array([-1] + [0] * (size - 1)), size)] * 4
     settings = driver.Sampling(effort=0.2, vectorised=vectorised)
     counts = Counter()

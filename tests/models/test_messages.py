@@ -7,9 +7,11 @@ from copy_models import Shortening
 import variorum
 from variorum.inference import semstem
 from variorum.models import RateClasses, Uniform
+from variorum.models.categorical import draw_by_log_weight, draw_index
 from variorum.models.likelihood.evaluate import total_log_likelihood
-from variorum.models.likelihood.messages import build_kernel, draw_states, pass_down, pass_up
+from variorum.models.likelihood.messages import draw_states, pass_down, pass_up
 from variorum.models.likelihood.patterns import build_patterns, shapes_like
+from variorum.models.likelihood.transitions import build_transitions
 from variorum.models.trees.tree import stemma_of, tree_from_parents
 
 pytestmark = pytest.mark.usefixtures("quick_compiling")
@@ -26,9 +28,9 @@ TREES = {
 
 @jax.jit
 def posterior(model, block, tree):
-    kernel = build_kernel(model, block)
-    upward = pass_up(kernel, block.evidence, tree)
-    return upward.log_likelihood, pass_down(kernel, upward, tree)
+    transitions = build_transitions(model, block)
+    upward = pass_up(transitions, block.evidence, tree)
+    return upward.log_likelihood, pass_down(transitions, upward, tree)
 
 
 @jax.jit
@@ -101,15 +103,15 @@ def test_draws_of_like_patterns_are_uncorrelated():
     model, size = Uniform(0.2), 256
     sites = variorum.code(variorum.Collation.from_rows("AB", [["a", "b"]] * size), "verbatim")
     (block,) = build_patterns(sites, model, CAPACITY, shapes=lambda needs: [(2, size)], merge=False).blocks
-    kernel, tree = build_kernel(model, block), tree_from_parents(np.array([2, 2, -1]), CAPACITY)
-    upward = pass_up(kernel, block.evidence, tree)
+    transitions, tree = build_transitions(model, block), tree_from_parents(np.array([2, 2, -1]), CAPACITY)
+    upward = pass_up(transitions, block.evidence, tree)
     keys = jax.random.split(jax.random.key(0), 4000)
-    draws = np.asarray(jax.vmap(lambda key: draw_states(key, kernel, upward, tree)[2, 0, 0])(keys))
+    draws = np.asarray(jax.vmap(lambda key: draw_states(key, transitions, upward, tree)[2, 0, 0])(keys))
     assert draws.mean() == pytest.approx(0.5, abs=0.01)
     assert np.abs(np.corrcoef(draws.T) - np.eye(size)).max() < 0.09
 
 
-def test_a_long_block_taken_in_parts_gives_the_same_likelihood_and_gradient():
+def test_a_long_block_taken_in_chunks_gives_the_same_likelihood_and_gradient():
     model, parents = MODELS["one row"], TREES["random 0"]
     sites = variorum.code(brute_force.random_collation(np.random.default_rng(0), 4, 300), "verbatim")
     tree, results = tree_from_parents(parents, CAPACITY), []
@@ -122,11 +124,29 @@ def test_a_long_block_taken_in_parts_gives_the_same_likelihood_and_gradient():
 def test_patterns_spill_into_a_wider_block_so_that_the_shapes_can_stay():
     model, rows = Uniform(0.1), [list("aab"), list("aba"), list("abb"), list("abc")]
     sites = variorum.code(variorum.Collation.from_rows("ABC", rows), "verbatim")
+    fewer = variorum.code(variorum.Collation.from_rows("ABC", rows[:2]), "verbatim")
     own = build_patterns(sites, model, CAPACITY)
     tree = tree_from_parents(np.array([3, 3, 1, -1]), CAPACITY)
     for room, fits in (([(2, 2), (3, 2)], True), ([(2, 2), (3, 1)], False), ([(2, 4)], False)):
-        earlier = build_patterns(sites, model, CAPACITY, shapes=lambda _, x=room: x).blocks
+        earlier = build_patterns(fewer, model, CAPACITY, shapes=lambda _, x=room: x).blocks
         blocks = build_patterns(sites, model, CAPACITY, shapes=shapes_like(earlier)).blocks
         assert ([block.seen.shape for block in blocks] == room) == fits
         expected = total_log_likelihood(model, own.blocks, tree)
         assert total_log_likelihood(model, blocks, tree) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("room", [[(3, 2)], [(2, 8)], []], ids=["too short", "too narrow", "none"])
+def test_shapes_with_too_little_room_are_refused(room):
+    rows = [list("aab"), list("aba"), list("abc")]
+    sites = variorum.code(variorum.Collation.from_rows("ABC", rows), "verbatim")
+    with pytest.raises(ValueError, match=r"no room for [13] of 3 patterns"):
+        build_patterns(sites, Uniform(0.1), CAPACITY, shapes=lambda _: room)
+
+
+def test_an_index_is_drawn_in_proportion_to_its_weight_and_never_at_weight_zero():
+    weights, uniforms = np.array([0.0, 1, 0, 3, 0]), np.arange(8) / 8
+    expected = [1, 1, 3, 3, 3, 3, 3, 3]
+    assert draw_index(np.tile(weights[:, None], 8), uniforms, axis=-2).tolist() == expected
+    assert [draw_index(weights, uniform) for uniform in uniforms] == expected
+    log_weights = jax.numpy.log(weights) - 1000
+    assert [draw_by_log_weight(log_weights, uniform) for uniform in (0.0, 0.24, 0.26, 1.0)] == [1, 1, 3, 3]

@@ -15,14 +15,15 @@ from jaxtyping import Array, Bool, Float, Int
 
 from variorum.inference.summaries.assembly import Estimate
 from variorum.models.copying.interface import CopyModel
-from variorum.models.likelihood.evaluate import map_over_lanes
-from variorum.models.likelihood.messages import TINY, build_kernel, pass_down, pass_up, total
+from variorum.models.likelihood.chunks import map_over_patterns
+from variorum.models.likelihood.messages import pass_down, pass_up, total
 from variorum.models.likelihood.patterns import Block, Patterns, round_up
+from variorum.models.likelihood.transitions import TINY, Message, TransitionModel
 from variorum.models.trees.constraints import Limits
 from variorum.models.trees.relations import ancestry
 from variorum.models.trees.tree import NO_PARENT, Tree, tree_from_parents
 from variorum.runtime.compiling import compiled
-from variorum.runtime.loops import at, stored
+from variorum.runtime.loops import at, computed_once
 from variorum.runtime.workers import in_threads
 
 # The odds against contamination in any one witness, before its text is seen.
@@ -55,6 +56,16 @@ class Mosaic(NamedTuple):
     scattered: bool
 
 
+class _Sources(NamedTuple):
+    """Two nodes as a witness's sources, with the indices of the habit and the rate that suit them best."""
+
+    kept: Array
+    partner: Array
+    habit: Array
+    rate: Array
+    log_likelihood: Array
+
+
 def searched_sites(patterns: Patterns) -> Int[np.ndarray, " site"]:
     return patterns.sites.variable[patterns.sites.counted[patterns.sites.variable]]
 
@@ -64,16 +75,20 @@ def _as_copy_of_each(
 ) -> Float[Array, "slot rate node"]:
     """The log likelihood of one site of the witness as a copy of each node."""
 
-    def of_part(part: Block) -> Array:
-        kernel = build_kernel(model, part._replace(counts=jnp.ones_like(part.counts)))
-        evidence = jnp.where(removed[:, None, None], part.seen | part.unseen, part.evidence)
-        marginals = pass_down(kernel, pass_up(kernel, evidence, tree), tree)
-        text = at(part.evidence, witness).astype(float)[None]
-        messages = stored(jax.vmap(kernel.send_up, (None, 0))(text, jnp.asarray(_RATES)))
-        chances = total(messages[:, None] * marginals)
-        return stored(jnp.log(chances + TINY) * kernel.weight).transpose(2, 0, 1)
+    @computed_once
+    def from_witness(transitions: TransitionModel, chunk: Block) -> Message:
+        text = at(chunk.evidence, witness).astype(float)[None]
+        return jax.vmap(transitions.send_up, (None, 0))(text, jnp.asarray(_RATES))
 
-    return jnp.concatenate([map_over_lanes(of_part, block) for block in blocks])
+    @computed_once
+    def of_chunk(transitions: TransitionModel, chunk: Block) -> Float[Array, "rate node pattern"]:
+        evidence = jnp.where(removed[:, None, None], chunk.seen | chunk.unseen, chunk.evidence)
+        marginals = pass_down(transitions, pass_up(transitions, evidence, tree), tree)
+        return (
+            jnp.log(total(from_witness(transitions, chunk)[:, None] * marginals) + TINY) * transitions.weight
+        )
+
+    return map_over_patterns(lambda *given: of_chunk(*given).transpose(2, 0, 1), model, blocks)
 
 
 def _filter(log_ratios: Array, share: Array, change: Array) -> tuple[Array, Array]:
@@ -118,9 +133,9 @@ def _best_mosaic(
         ratios = (by_pattern[:, :, others] - by_pattern[:, :, kept, None]).clip(-30, 30)
         return jnp.where(slots[:, None, None] >= 0, ratios[slots], 0)
 
-    def find_partner(_: Array, carry: tuple[Array, ...]) -> tuple[Array, ...]:
+    def find_partner(_: Array, found: _Sources) -> _Sources:
         """Keep the source found last, and choose the other among those that explain most that it does not."""
-        kept = carry[1]
+        kept = found.partner
         offered = usable & (nodes != kept)
         gains = jnp.maximum(by_pattern[:, 1] - by_pattern[:, 1, kept, None], _LEAST_GAIN)
         others = jnp.sort(lax.top_k(jnp.where(offered, counts * varies @ gains, -jnp.inf), _SHORTLIST)[1])
@@ -131,10 +146,11 @@ def _best_mosaic(
         )
         totals = jnp.where(offered[others], totals, -jnp.inf)
         habit, rate, place = jnp.unravel_index(totals.argmax(), totals.shape)
-        return kept, nodes[others[place]], habit, rate, totals.max()
+        return _Sources(kept, nodes[others[place]], habit, rate, totals.max())
 
     start = jnp.where(usable, alone.max(axis=0), -jnp.inf).argmax()
-    one, other, habit, rate, best = lax.fori_loop(0, 2, find_partner, (start, start, start, start, 0.0))
+    alone_at_start = _Sources(start, start, start, start, jnp.zeros(()))
+    one, other, habit, rate, best = lax.fori_loop(0, 2, find_partner, alone_at_start)
     ratios = log_ratios(other[None], one)[:, rate, 0]
     share, change = shares[habit, 0, 0], changes[habit, 0, 0]
     before, after = _filter(jnp.stack([ratios, ratios[::-1]], axis=1), share, change)[1].T

@@ -12,6 +12,7 @@ import numpyro
 from variorum.errors import InputError
 from variorum.formats.netcdf import Groups
 from variorum.inference.reasons.engines import NUM_CHAINS, Draws
+from variorum.models.categorical import draw_index
 from variorum.models.reasons.model import ReasonModel
 from variorum.models.reasons.text import Text
 from variorum.models.reasons.topic_chain import TINY
@@ -53,19 +54,14 @@ def _observe(
     tokens = model.tokens_given(text, values)
     found = tokens.posterior()
     if tokens.rates is None:
-        topic = _pick(jnp.broadcast_to(tokens.topics.theta[:, None], found.topic.shape), chances[0])
+        topic = draw_index(jnp.broadcast_to(tokens.topics.theta[:, None], found.topic.shape), chances[0])
         return found.log_likelihood, tokens.sample_words(chances[1], topic), tokens.beta
     unflagged = found.topic / (tokens.flag_likelihood(text.modified) + TINY)
     return (
         -jnp.log(unflagged.sum(-1)),
-        tokens.sample_flags(chances[1], _pick(unflagged, chances[0])),
+        tokens.sample_flags(chances[1], draw_index(unflagged, chances[0])),
         tokens.beta,
     )
-
-
-def _pick(weights: jax.Array, chance: jax.Array) -> jax.Array:
-    running = jnp.cumsum(weights, -1)
-    return (running[..., :-1] < chance[..., None] * running[..., -1:]).sum(-1)
 
 
 def posterior_groups(

@@ -11,7 +11,7 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from variorum.errors import InputError
-from variorum.inference.sampler import chain
+from variorum.inference.sampler import chain, runs
 from variorum.inference.sampler.samples import Samples
 from variorum.inference.summaries.convergence import Convergence, assess
 from variorum.models.copying.interface import CopyModel
@@ -105,7 +105,7 @@ class Chains:
         affordable = _BUDGET / settings.chains / step_work(problem, self.num_witnesses)
         self.budget = max(30, int(np.clip(affordable, _FEWEST_STEPS, _MOST_STEPS) * settings.effort))
         self.steps = 0
-        self._draws_per_run = chain.MOST_DRAWS_PER_RUN if affordable > _FEWEST_DRAWS else 5
+        self._draws_per_run = runs.MOST_DRAWS_PER_RUN if affordable > _FEWEST_DRAWS else 5
         self._bar = tqdm(total=self.budget, desc="Sampling", unit="step", disable=not progress, leave=False)
 
     def __enter__(self) -> Self:
@@ -115,14 +115,14 @@ class Chains:
         self._bar.close()
 
     def warm_up(self) -> Samples:
-        """Adapt the strides. Returns the later draws, which are rough but enough for a first look."""
+        """Adapt the step sizes. Returns the later draws, which are rough but enough for a first look."""
         # Regrafting is the dear part, and wasted until the parameters are about right. These are not counted.
         self.advance(1, _OPENING_STEPS, _ADAPTATION[0], regrafts=False)
         steps = int(min(self.budget / 3, max(_MOST_WARM_UP, self.budget / 30)))
-        num_draws = min(steps // len(_ADAPTATION), chain.MOST_DRAWS_PER_RUN)
+        num_draws = min(steps // len(_ADAPTATION), runs.MOST_DRAWS_PER_RUN)
         thinning = steps // len(_ADAPTATION) // num_draws
-        runs = [self.advance(num_draws, thinning, adaptation) for adaptation in _ADAPTATION]
-        return reduce(Samples.followed_by, runs[len(runs) // 2 :])
+        results = [self.advance(num_draws, thinning, adaptation) for adaptation in _ADAPTATION]
+        return reduce(Samples.followed_by, results[len(results) // 2 :])
 
     def switch_to(self, problem: chain.Problem) -> None:
         """Go on from where the chains are with other data, dropping half a warm-up's draws."""
@@ -138,18 +138,18 @@ class Chains:
                 samples = samples.followed_by(self.advance(left, thinning))
             spent = self.steps + thinning > self.budget
             if spent or (samples.num_draws >= _FEWEST_DRAWS and samples.num_draws % _DRAWS_PER_CHECK == 0):
-                settled, verdict = without_drift(samples, self.steps)
+                kept, verdict = without_drift(samples, self.steps)
                 if verdict.converged or spent:
-                    return settled, verdict
+                    return kept, verdict
             if samples.num_draws == _MOST_DRAWS:
                 samples, thinning = samples.keeping(np.s_[1::2]), 2 * thinning
 
     def advance(
         self, num_draws: int, thinning: int = 1, adaptation: float = 0.0, *, regrafts: bool = True
     ) -> Samples:
-        """The next draws of each chain, whatever the budget; at most `chain.MOST_DRAWS_PER_RUN`."""
+        """The next draws of each chain, whatever the budget; at most `runs.MOST_DRAWS_PER_RUN`."""
         seeds = self.rng.integers(2**31, size=len(self.states), dtype=np.int32)
-        stretch = chain.Stretch(num_draws, thinning, adaptation, regrafts)
+        stretch = runs.Stretch(num_draws, thinning, adaptation, regrafts)
 
         def read(state: chain.State, draws: chain.Draw) -> tuple[chain.State, Samples]:
             draws = jax.tree.map(lambda x: x[:num_draws], draws)
@@ -157,14 +157,14 @@ class Chains:
 
         if self.vectorised:
             states = jax.tree.map(lambda *leaves: np.stack(leaves), *self.states)
-            together = jax.device_get(chain.run_vectorised(seeds, states, self.problem, stretch))
-            runs = [read(*jax.tree.map(itemgetter(row), together)) for row in range(len(seeds))]
+            together = jax.device_get(runs.run_vectorised(seeds, states, self.problem, stretch))
+            results = [read(*jax.tree.map(itemgetter(row), together)) for row in range(len(seeds))]
         else:
-            run = partial(chain.run, problem=self.problem, stretch=stretch)
-            runs = in_threads(
+            run = partial(runs.run, problem=self.problem, stretch=stretch)
+            results = in_threads(
                 lambda own: read(*jax.device_get(run(*own))), zip(seeds, self.states, strict=True)
             )
-        self.states = [state for state, _ in runs]
+        self.states = [state for state, _ in results]
         self.steps += num_draws * thinning * regrafts
         self._bar.update(self.steps - self._bar.n)
-        return Samples.side_by_side([samples for _, samples in runs])
+        return Samples.side_by_side([samples for _, samples in results])

@@ -1,25 +1,29 @@
 """The Gibbs move on topologies: cut a subtree off, score every place for it in one pass, and draw one."""
 
+from typing import NamedTuple
+
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 from variorum.inference.sampler.cache import (
     FLOOR,
-    Cache,
-    Kernels,
     Scratch,
-    Setting,
-    choose,
-    holds_parent,
+    TransitionModels,
+    WorkingTree,
     message_up,
+    puts_witness_at_parent,
     refresh_path,
     sum_of_logs,
 )
-from variorum.models.likelihood.messages import Message, total
+from variorum.inference.sampler.state import Setting
+from variorum.models.categorical import draw_by_log_weight
+from variorum.models.likelihood.messages import total
+from variorum.models.likelihood.transitions import Message, TransitionModel
 from variorum.models.trees.binary import BinaryTree
-from variorum.runtime.loops import after, at, put, stored
+from variorum.runtime.loops import at, computed_once, map_in_turn, put
 
+UNIFORMS_PER_REGRAFT = 4
 # The places on an edge: at its upper node, at a new lost node within it, at its lower node.
 _UPPER, _WITHIN, _LOWER = range(3)
 # The least fall in log likelihood at which the search turns back; most moves draw a larger one.
@@ -43,101 +47,150 @@ def _graft(tree: BinaryTree, subtree: Array, node: Array, upper: Array, lower: A
     )
 
 
+class _Descent(NamedTuple):
+    """The pass that scores the places, on arriving at `node`, which is -1 at the end.
+
+    Attributes:
+        waiting: The nodes that are still to be visited.
+        peaks: The best score at a node on the way down to each.
+        marginals: For each block, the posterior at each node passed, in the tree without the subtree.
+        scores: The log likelihood, less a constant, with the subtree within the edge above each node,
+            and at the node.
+        passed: The nodes that the pass went on from.
+    """
+
+    node: Int[Array, ""]
+    waiting: Bool[Array, " node"]
+    peaks: Float[Array, " node"]
+    marginals: Scratch
+    scores: Float[Array, "node 2"]
+    passed: Bool[Array, " node"]
+
+
+_fetch_message = computed_once(message_up)
+_cavity = computed_once(TransitionModel.cavity)
+
+
+@computed_once
+def _joint_at_origin(transitions: TransitionModel, below: Message) -> Message:
+    return transitions.root * below
+
+
 def _score_places(
-    kernels: Kernels,
-    cache: Cache,
-    marginals: Scratch,
-    tree: BinaryTree,
+    transition_models: TransitionModels,
+    working: WorkingTree,
     subtree: Array,
     exemplars: Int[Array, " node"],
-    parts: Float[Array, "node 2"],
+    divided_rates: Float[Array, "node 2"],
     patience: Array,
-) -> tuple[Scratch, Float[Array, "node 2"], Bool[Array, " node"]]:
-    """The log likelihood, less a constant, with the subtree within the edge above each node and at the node.
+) -> _Descent:
+    """Score each place for a subtree that has been cut off, and that sends up the message m:
 
-    Only the edges of the contracted stemma are visited, from the top down. The pass turns back where the
-    score has fallen `patience` below the best on its way, and also returns the nodes that it went on from.
+        score = Σ_{patterns} weight · log Σ_{class, x} P(the place reads x | the rest of the tree) m(x)
+
+    Only the edges of the contracted stemma are visited, from the top down, as in `messages.pass_down`.
 
     Args:
         exemplars: For each node, the top of the contracted node above it.
-        parts: The upper and the lower rate of each edge if it is divided.
+        divided_rates: The upper and the lower rate of each edge if it is divided.
+        patience: The pass turns back where the score has fallen this far below the best on its way.
     """
-    grafts: list[Message] = []
-    starts: list[Message] = []
-    for kernel, below, scratch in zip(kernels, cache.below, marginals, strict=True):
-        grafts.append(stored(message_up(kernel, below, tree, after(subtree, starts))))
-        joint = stored(kernel.root * at(below, after(tree.origin, grafts)))
-        starts.append(put(scratch, tree.origin, joint / total(joint)))
+    tree, cache, scratch = working
+
+    def begin(
+        subtree: Array, transitions: TransitionModel, below: Message, rows: Message
+    ) -> tuple[Message, Message]:
+        graft = _fetch_message(transitions, below, tree, subtree)
+        joint = _joint_at_origin(transitions, at(below, tree.origin, after=graft))
+        return graft, put(rows, tree.origin, joint / total(joint))
+
+    grafts, marginals = zip(
+        *map_in_turn(begin, subtree, transition_models, cache.below, scratch), strict=True
+    )
     nodes = jnp.arange(len(tree.parents), dtype=tree.parents.dtype)
     has_edge = tree.has_edge & ((tree.rates > 0) | (tree.parents == tree.origin))
 
-    def descend(carry: tuple) -> tuple:
-        node, waiting, peaks, marginals, scores, passed = carry
-        exemplar, rate, (upper, lower) = at(exemplars, node), at(tree.rates, node), at(parts, node)
+    def descend(descent: _Descent) -> _Descent:
+        node = descent.node
+        exemplar, rate, (upper, lower) = at(exemplars, node), at(tree.rates, node), at(divided_rates, node)
         # No marginal of a leaf is needed again, so all share one row that stays in the cache.
         row = jnp.where(node < tree.num_witnesses, 0, node)
-        updated: list[Message] = []
-        within: list[Array] = []
-        at_node: list[Array] = []
-        for kernel, below, known, graft in zip(kernels, cache.below, marginals, grafts, strict=True):
-            inside = at(below, after(node, at_node))
-            cavity = stored(at(known, exemplar) / (kernel.send_up(inside, rate) + FLOOR))
-            within.append(total(kernel.send_down(cavity, upper) * kernel.send_up(inside, lower) * graft))
-            outside = kernel.send_down(cavity, rate) + FLOOR * cavity.sum(axis=-2, keepdims=True)
-            updated.append(put(known, after(row, within), inside * outside))
-            at_node.append(total(at(updated[-1], row) * graft))
-        score = jnp.stack([sum_of_logs(kernels, ratios) for ratios in (within, at_node)])
-        peak = jnp.maximum(at(peaks, exemplar), score[1])
+
+        def of_block(
+            node: Array, transitions: TransitionModel, below: Message, marginals: Message, graft: Message
+        ) -> tuple[Message, Array, Array]:
+            below = at(below, node)
+            cavity = _cavity(transitions, at(marginals, exemplar), below, rate, FLOOR)
+            within = total(transitions.send_down(cavity, upper) * transitions.send_up(below, lower) * graft)
+            marginals = put(marginals, row, below * transitions.send_down(cavity, rate, FLOOR), after=within)
+            return marginals, within, total(at(marginals, row) * graft)
+
+        by_block = map_in_turn(of_block, node, transition_models, cache.below, descent.marginals, grafts)
+        marginals, within, at_node = zip(*by_block, strict=True)
+        score = jnp.stack([sum_of_logs(transition_models, ratios) for ratios in (within, at_node)])
+        peak = jnp.maximum(at(descent.peaks, exemplar), score[1])
         goes_on = score[1] >= peak - patience
-        waiting = (waiting | (goes_on & has_edge & (exemplars == node))) & (nodes != node)
-        kept = put(peaks, node, peak), tuple(updated), put(scores, node, score), put(passed, node, goes_on)
-        return jnp.where(waiting, nodes, -1).max(), waiting, *kept
+        waiting = (descent.waiting | (goes_on & has_edge & (exemplars == node))) & (nodes != node)
+        return _Descent(
+            node=jnp.where(waiting, nodes, -1).max(),
+            waiting=waiting,
+            peaks=put(descent.peaks, node, peak),
+            marginals=marginals,
+            scores=put(descent.scores, node, score),
+            passed=put(descent.passed, node, goes_on),
+        )
 
-    none = jnp.zeros_like(cache.held)
-    scores = jnp.full((len(nodes), 2), -jnp.inf)
-    start = (tree.origin, none, scores[:, 0], tuple(starts), scores, none)
-    return lax.while_loop(lambda carry: carry[0] >= 0, descend, start)[3:]
+    none, scores = jnp.zeros_like(cache.witness_below), jnp.full((len(nodes), 2), -jnp.inf)
+    start = _Descent(tree.origin, none, scores[:, 0], marginals, scores, none)
+    return lax.while_loop(lambda descent: descent.node >= 0, descend, start)
 
 
-def regraft(
-    uniforms: Float[Array, "4"], setting: Setting, tree: BinaryTree, cache: Cache, scratch: Scratch
-) -> tuple[BinaryTree, Cache, Scratch]:
-    """Move one random subtree. The two edges that it leaves join, and the edge that it enters is divided."""
-    kernels, rate_prior, log_odds, limits = setting
-    model = kernels[0].model
-    subtree = (uniforms[0] * (tree.origin - 1)).astype(jnp.int32)
+def regraft(uniforms: Float[Array, "4"], setting: Setting, working: WorkingTree) -> WorkingTree:
+    """Move one random subtree. The two edges that it leaves join, and the edge that it enters is divided.
+
+    A place is drawn in proportion to exp(its score) times its prior weight. At either end of an edge,
+    where the new edge is contracted, that is the odds, or 0 if two witnesses would fall together.
+    Within an edge whose rate r is divided at the share s, it is prior(s r) prior((1 - s) r) r / prior(r).
+
+    Args:
+        uniforms: For the subtree, the share, the place, and how far the search for places goes.
+
+    Returns:
+        The new tree and its cache. The subtree stays where it was if the new place breaks a limit.
+    """
+    transition_models, rate_prior, log_odds, limits = setting
+    tree, cache, scratch = working
+    for_subtree, for_share, for_place, for_patience = uniforms
+    subtree = (for_subtree * (tree.origin - 1)).astype(jnp.int32)
     subtree += subtree >= tree.children[tree.origin, 0]
     fork, sibling = at(tree.parents, subtree), tree.sibling(subtree)
     old_upper, old_lower = at(tree.rates, fork), at(tree.rates, sibling)
-    joined = old_upper + old_lower if model.edge_shape is not None else jnp.maximum(old_upper, old_lower)
+    joined = old_upper + old_lower if setting.has_edge_rates else jnp.maximum(old_upper, old_lower)
     tree = _replace_child(tree, at(tree.parents, fork), fork, sibling)
     tree = tree._replace(parents=put(tree.parents, fork, fork), rates=put(tree.rates, sibling, joined))
-    cache = refresh_path(kernels, cache, tree, at(tree.parents, sibling))
+    cache = refresh_path(transition_models, cache, tree, at(tree.parents, sibling))
 
     upper = lower = tree.rates
     dividing = jnp.zeros_like(tree.rates)
-    if model.edge_shape is not None:
+    if setting.has_edge_rates:
         # The share is an auxiliary variable: the present one if there is one, or else uniform.
-        share = jnp.where((old_upper > 0) & (old_lower > 0), old_upper / joined, uniforms[1]).clip(
-            1e-5, 1 - 1e-5
-        )
+        share = jnp.where((old_upper > 0) & (old_lower > 0), old_upper / joined, for_share)
+        share = share.clip(1e-5, 1 - 1e-5)
         upper, lower = share * tree.rates, (1 - share) * tree.rates
         dividing = rate_prior(upper) + rate_prior(lower) - rate_prior(tree.rates) + jnp.log(tree.rates)
-    patience = _PATIENCE / (uniforms[3] + 1e-6)
+    patience = _PATIENCE / (for_patience + 1e-6)
     tops = tree.tops()
-    exemplars = tops[tree.parents]
-    divided = jnp.stack([upper, lower], axis=1)
-    scratch, scores, passed = _score_places(
-        kernels, cache, scratch, tree, subtree, exemplars, divided, patience
-    )
+    exemplars, divided = tops[tree.parents], jnp.stack([upper, lower], axis=1)
+    rest = WorkingTree(tree, cache, scratch)
+    descent = _score_places(transition_models, rest, subtree, exemplars, divided, patience)
 
-    at_top = jnp.where(cache.held & holds_parent(cache, tree, subtree), -jnp.inf, scores[:, 1] + log_odds)
-    reached = tree.has_edge & passed[exemplars]
-    places = jnp.stack([at_top[exemplars], scores[:, 0] + dividing, at_top[tops]])
+    two_witnesses = cache.witness_below & puts_witness_at_parent(cache, tree, subtree)
+    at_top = jnp.where(two_witnesses, -jnp.inf, descent.scores[:, 1] + log_odds)
+    reached = tree.has_edge & descent.passed[exemplars]
+    places = jnp.stack([at_top[exemplars], descent.scores[:, 0] + dividing, at_top[tops]])
     offered = jnp.stack([reached & (tree.rates > 0)] * 2 + [reached])
-    place, node = jnp.divmod(
-        choose(jnp.where(offered, places, -jnp.inf).ravel(), uniforms[2]), len(tree.rates)
-    )
+    chosen = draw_by_log_weight(jnp.where(offered, places, -jnp.inf).ravel(), for_place)
+    place, node = jnp.divmod(chosen, len(tree.rates))
     rate = at(tree.rates, node)
     new_upper = jnp.where(place == _WITHIN, at(upper, node), rate * (place == _LOWER))
     new_lower = jnp.where(place == _WITHIN, at(lower, node), rate * (place == _UPPER))
@@ -149,4 +202,4 @@ def regraft(
     pairs = ((node, sibling), (new_upper, old_upper), (new_lower, old_lower))
     node, new_upper, new_lower = (jnp.where(moves, new, old) for new, old in pairs)
     tree = _graft(tree, subtree, node, new_upper, new_lower)
-    return tree, refresh_path(kernels, cache, tree, fork), scratch
+    return WorkingTree(tree, refresh_path(transition_models, cache, tree, fork), descent.marginals)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from variorum.inference.sampler.chain import Draw
+from variorum.inference.sampler.state import Draw
 from variorum.models.trees.binary import contract
 from variorum.models.trees.pruning import prune
 from variorum.models.trees.relations import splits

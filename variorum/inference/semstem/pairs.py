@@ -1,15 +1,17 @@
 """Expected log transition probabilities for every pair of nodes: the E-step (Roos and Zou, eq. 13)."""
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 
-from variorum.models.likelihood.messages import TINY, Kernel, Message, Upward, draw_states
+from variorum.models.likelihood.messages import Upward, draw_states
+from variorum.models.likelihood.transitions import TINY, Message, TransitionModel
 from variorum.models.trees.tree import Tree
-from variorum.runtime.loops import at, put, stored
+from variorum.runtime.loops import at, computed_once, fetch, fold_chain, put
 
 type Weights = Float[Array, "rate exemplar copy"]
 
@@ -17,7 +19,7 @@ type Weights = Float[Array, "rate exemplar copy"]
 class PairScores(NamedTuple):
     """log P(copy reads y | exemplar reads x) as `joint[x, y] + alone[y]`, at each of some edge rates.
 
-    Where the kernel's target has one row, `joint` is diagonal and only its diagonal is kept.
+    Where the target has one row, `joint` is diagonal and only its diagonal is kept.
     """
 
     joint: Float[Array, "rate rate_class #state state pattern"]
@@ -28,25 +30,55 @@ class PairScores(NamedTuple):
         return self.joint.shape[2] == 1
 
 
-def pair_scores(kernel: Kernel, rates: Float[Array, " rate"]) -> PairScores:
-    chance = jax.vmap(kernel.chance_at)(rates)[:, :, :, None]
-    redrawn = chance * kernel.target + TINY
-    if kernel.target.shape[1] == 1:
+def pair_scores(transitions: TransitionModel, rates: Float[Array, " rate"]) -> PairScores:
+    chance = jax.vmap(transitions.chance_at)(rates)[:, :, :, None]
+    redrawn = chance * transitions.target + TINY
+    if transitions.target.shape[1] == 1:
         joint, alone = jnp.log1p((1 - chance) / redrawn), jnp.log(redrawn[:, :, 0])
     else:
-        joint = jnp.log(redrawn + (1 - chance) * jnp.eye(kernel.root.shape[1])[:, :, None])
+        joint = jnp.log(redrawn + (1 - chance) * jnp.eye(transitions.root.shape[1])[:, :, None])
         alone = jnp.zeros_like(joint[:, :, 0])
-    return PairScores(joint * kernel.weight, alone * kernel.weight)
+    return PairScores(joint * transitions.weight, alone * transitions.weight)
+
+
+class _Groups(NamedTuple):
+    """The nodes merged so far. A group is a linked list that starts at its top.
+
+    Attributes:
+        given_top: For each node, P(its reading | that of the top of its group), flattened.
+        weights: For each pair of nodes in one group, its expected score from each side and at each rate.
+        following: The next member of each node's group, or -1.
+        last: The last member of each top's group.
+    """
+
+    given_top: Float[Array, "node cell"]
+    weights: Float[Array, "pair side_and_rate"]
+    following: Int[Array, " node"]
+    last: Int[Array, " node"]
+
+
+@computed_once
+def _score_table(sides: list[Array]) -> Array:
+    """Axes: side and rate, the member's reading, its partner's, class, the top's, pattern."""
+    return jnp.concatenate(sides).transpose(0, 2, 3, 1, 4)[..., None, :]
 
 
 def exact_weights(
-    kernel: Kernel, upward: Upward, marginals: Message, tree: Tree, scores: PairScores
+    transitions: TransitionModel, upward: Upward, marginals: Message, tree: Tree, scores: PairScores
 ) -> Weights:
     """The exact expectation of `scores.joint` for every ordered pair of distinct nodes.
+
+        weight(i, j) = Σ_{patterns, x, y} P(i reads x, j reads y | evidence) scores.joint(x, y)
 
     Two readings are independent given that of the nodes' last common ancestor. So the nodes are merged
     into their parents from the leaves up, each keeping P(its reading | that of the top of its group),
     and a pair is scored when its two groups meet.
+
+    Args:
+        upward, marginals: The results of `pass_up` and `pass_down` on `tree`.
+
+    Returns:
+        The weight of an edge from each node to each other, at each of the rates of `scores`.
     """
     capacity, num_classes, width, size = marginals.shape
     identity = jnp.eye(width)[:, None, :, None]
@@ -56,47 +88,50 @@ def exact_weights(
     given_top = jnp.tile(jnp.broadcast_to(identity, shape).ravel(), (capacity, 1))
     nodes = jnp.arange(capacity, dtype=tree.parents.dtype)
     sides = [scores.joint] if scores.diagonal else [scores.joint, scores.joint.swapaxes(2, 3)]
-    # Axes: side and rate, the member's reading, its partner's, class, the top's, pattern.
-    table = stored(jnp.concatenate(sides).transpose(0, 2, 3, 1, 4)[..., None, :])
-    weights = jnp.zeros((capacity * capacity, len(table)))
+    table = _score_table(sides)
 
-    def merge(step: Array, carry: tuple[Array, ...]) -> tuple[Array, ...]:
-        # A group is a linked list that starts at its top: `following` ends in -1, `last` is its end.
-        given_top, weights, following, last = carry
+    @computed_once
+    def expected_scores(joint: Array) -> Array:
+        """With the member's reading summed out, for each reading of a partner and of the top."""
+        return table[:, 0] * joint if scores.diagonal else (table * joint[:, None]).sum(axis=1)
+
+    def merge(step: Array, groups: _Groups) -> _Groups:
         node, parent, rate = tree.edge(tree.num_nodes - 1 - step)
-        below = stored(at(upward.below, node))
-        inverse = 1 / (kernel.send_up(below, rate) + TINY)
-        at_parent = at(marginals, parent)
+        below, at_parent = fetch(upward.below, node), at(marginals, parent)
+        next_member = partial(at, groups.following)
+        inverse = 1 / transitions.send_up(below, rate, TINY)
 
-        def lift(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-            member, given_top, weights = carry
-            lifted = stored(kernel.send_up(at(given_top, member).reshape(shape) * below, rate) * inverse)
+        @computed_once
+        def given_parent(given_node: Array) -> Array:
+            return transitions.send_up(given_node.reshape(shape) * below, rate) * inverse
+
+        def lift(member: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+            given_top, weights = carry
+            lifted = given_parent(at(given_top, member))
             given_top = put(given_top, member, lifted.ravel())
-            joint = lifted * at_parent
-            scored = stored(table[:, 0] * joint if scores.diagonal else (table * joint[:, None]).sum(axis=1))
+            expected = expected_scores(lifted * at_parent)
 
-            def score(carry: tuple[Array, Array]) -> tuple[Array, Array]:
-                partner, weights = carry
-                value = (scored.reshape(len(table), -1) * at(given_top, partner)).sum(axis=1)
-                return at(following, partner), put(weights, member * capacity + partner, value)
+            def score(partner: Array, weights: Array) -> Array:
+                value = (expected.reshape(len(table), -1) * at(given_top, partner)).sum(axis=1)
+                return put(weights, member * capacity + partner, value)
 
-            _, weights = lax.while_loop(lambda carry: carry[0] >= 0, score, (parent, weights))
-            return at(following, member), given_top, weights
+            return given_top, fold_chain(score, next_member, parent, weights)
 
-        _, given_top, weights = lax.while_loop(lambda carry: carry[0] >= 0, lift, (node, given_top, weights))
-        return given_top, weights, put(following, at(last, parent), node), put(last, parent, at(last, node))
+        given_top, weights = fold_chain(lift, next_member, node, (groups.given_top, groups.weights))
+        following = put(groups.following, at(groups.last, parent), node)
+        return _Groups(given_top, weights, following, put(groups.last, parent, at(groups.last, node)))
 
-    start = (given_top, weights, jnp.full_like(nodes, -1), nodes)
-    weights = lax.fori_loop(0, tree.num_nodes - 1, merge, start)[1]
+    apart = _Groups(given_top, jnp.zeros((capacity * capacity, len(table))), jnp.full_like(nodes, -1), nodes)
+    weights = lax.fori_loop(0, tree.num_nodes - 1, merge, apart).weights
     by_side = weights.T.reshape(len(sides), -1, capacity, capacity)
     return by_side[0] + by_side[-1].swapaxes(1, 2)
 
 
 def sampled_weights(
-    rng_key: Array, kernel: Kernel, upward: Upward, tree: Tree, scores: PairScores
+    rng_key: Array, transitions: TransitionModel, upward: Upward, tree: Tree, scores: PairScores
 ) -> tuple[Weights, Message]:
     """An unbiased estimate of `exact_weights` from one exact draw of all readings, and that draw."""
-    draws = draw_states(rng_key, kernel, upward, tree)
+    draws = draw_states(rng_key, transitions, upward, tree)
     joint = scores.joint[:, None]
     of_copy = joint[..., 0, :, :] * draws if scores.diagonal else (joint * draws[..., None, :]).sum(axis=-3)
     return jnp.einsum("rickp,jckp->rij", of_copy, draws, precision="highest"), draws

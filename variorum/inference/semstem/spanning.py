@@ -4,29 +4,46 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Bool, Float, Int
 
 from variorum.runtime.loops import at, put
+
+
+class _Growth(NamedTuple):
+    """Prim's tree so far."""
+
+    best: Float[Array, " node"]  # the heaviest edge from the tree to each node
+    parents: Int[Array, " node"]
+    order: Int[Array, " node"]
+    waiting: Bool[Array, " node"]
+
+
+class _Climb(NamedTuple):
+    group: Int[Array, ""]
+    entered: Bool[Array, " group"]
 
 
 def maximum_spanning_tree(weights: Float[Array, "node node"], num_nodes: Array | int) -> tuple[Array, Array]:
     """Prim's algorithm on symmetric weights. Returns the parents, and the order of joining from node 0."""
     nodes = jnp.arange(len(weights), dtype=jnp.int32)
 
-    def join(step: Array, carry: tuple[Array, ...]) -> tuple[Array, ...]:
-        best, parents, order, waiting = carry
+    def join(step: Array, growth: _Growth) -> _Growth:
+        best, parents, order, waiting = growth
         node = jnp.argmax(jnp.where(waiting, best, -jnp.inf)).astype(jnp.int32)
         waiting &= nodes != node
         better = waiting & (at(weights, node) > best)
-        return (
+        return _Growth(
             jnp.where(better, at(weights, node), best),
             jnp.where(better, node, parents),
             put(order, step, node),
             waiting,
         )
 
-    start = (weights[0], jnp.where(nodes < num_nodes, 0, nodes), nodes, (nodes > 0) & (nodes < num_nodes))
-    return lax.fori_loop(1, num_nodes, join, start)[1:3]
+    start = _Growth(
+        weights[0], jnp.where(nodes < num_nodes, 0, nodes), nodes, (nodes > 0) & (nodes < num_nodes)
+    )
+    grown = lax.fori_loop(1, num_nodes, join, start)
+    return grown.parents, grown.order
 
 
 class _Contraction(NamedTuple):
@@ -108,10 +125,10 @@ def maximum_arborescence(
     root = jnp.argmax(jnp.where(exists, root_weights - forgone, -jnp.inf)).astype(jnp.int32)
 
     def enter(entered: Array, node: Array) -> Array:
-        def climb(carry: tuple[Array, Array]) -> tuple[Array, Array]:
-            return cycles.outer[carry[0]], put(carry[1], carry[0], True)
+        def climb(state: _Climb) -> _Climb:
+            return _Climb(cycles.outer[state.group], put(state.entered, state.group, True))
 
-        return lax.while_loop(lambda carry: ~carry[1][carry[0]], climb, (node, entered))[1]
+        return lax.while_loop(lambda state: ~state.entered[state.group], climb, _Climb(node, entered)).entered
 
     def expand(step: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
         parents, entered = carry
@@ -121,7 +138,7 @@ def maximum_arborescence(
         return put(parents, head, jnp.where(entered[group], root, source)), enter(entered, head)
 
     entered = enter(jnp.concatenate([~exists, jnp.zeros(capacity, bool)]), root)
-    parents = lax.fori_loop(0, cycles.num_groups, expand, (nodes, entered))[0]
+    parents, _ = lax.fori_loop(0, cycles.num_groups, expand, (nodes, entered))
     depth, ancestor = (parents != nodes).astype(jnp.int32), parents
     for _ in range(capacity.bit_length()):
         depth, ancestor = depth + depth[ancestor], ancestor[ancestor]

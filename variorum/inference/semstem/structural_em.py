@@ -20,24 +20,26 @@ from variorum.inference.semstem.spanning import maximum_arborescence, maximum_sp
 from variorum.inference.stemmata.distances import neighbour_joining, site_distances
 from variorum.models.copying.interface import CopyModel
 from variorum.models.copying.parameters import Values, constrain, edge_rate_prior, starting_point
-from variorum.models.likelihood.evaluate import sum_over_lanes, total_log_likelihood
-from variorum.models.likelihood.messages import TINY, build_kernel, pass_down, pass_up
+from variorum.models.likelihood.chunks import sum_over_chunks
+from variorum.models.likelihood.evaluate import total_log_likelihood
+from variorum.models.likelihood.messages import pass_down, pass_up
 from variorum.models.likelihood.patterns import (
-    MAX_LANES,
+    LARGEST_CHUNK,
     Block,
     build_patterns,
-    fewest_lanes,
     loose_shapes,
     node_capacity,
+    smallest_chunk,
 )
-from variorum.models.trees.constraints import Constraints, Limits, build_limits
+from variorum.models.likelihood.transitions import TINY, build_transitions
+from variorum.models.trees.constraints import Constraints, Limits, build_limits, is_rooted
 from variorum.models.trees.tree import NO_PARENT, Tree, tree_from_parents
 from variorum.runtime.compiling import compiled
 from variorum.texts.sites import Sites
 
 _EDGE_RATES = 2.0 ** np.arange(-3, 3)
 _GRADIENT_STEPS = 5
-_ITERATIONS, _SETTLING_STEPS, _MOST_RESTARTS = 100, 30, 5
+_ITERATIONS, _NOISELESS_STEPS, _MOST_RESTARTS = 100, 30, 5
 # Past this many multiplications per iteration, one exact draw stands in for the exact expectation.
 _EXACT_WORK = 2e7
 # By default, the multiplications that one iteration of all restarts may take, and all of one search.
@@ -82,7 +84,7 @@ class Search:
         count = _ITERATIONS if self.iterations is None else self.iterations
         steps = np.arange(count)
         fall = (1 - steps / max(count, 1)) ** 2 if self.cooling == "quadratic" else self.rho**steps
-        return np.pad(self.noise * fall, (0, _SETTLING_STEPS + max(_ITERATIONS - count, 0)))
+        return np.pad(self.noise * fall, (0, _NOISELESS_STEPS + max(_ITERATIONS - count, 0)))
 
 
 PAPER = Search(iterations=_ITERATIONS, cooling="geometric", keep="expected", restarts=1)
@@ -105,8 +107,8 @@ class Problem:
     exact: bool
 
     @property
-    def directed(self) -> bool:
-        return self.limits is not None or not self.model.symmetric
+    def rooted(self) -> bool:
+        return is_rooted(self.model, self.limits)
 
 
 class State(NamedTuple):
@@ -129,6 +131,19 @@ class Info(NamedTuple):
     objective: Float[Array, ""]
     expected: Float[Array, ""]
     weights: Float[Array, "exemplar copy"]
+
+
+class Expectations(NamedTuple):
+    """The result of the E-step.
+
+    Attributes:
+        edges: The expected log likelihood of each possible edge at each rate.
+        roots: The expected log probability of each node's text, were it the root.
+    """
+
+    log_likelihood: Float[Array, ""]
+    edges: Float[Array, "rate exemplar copy"]
+    roots: Float[Array, " node"]
 
 
 def prepare(
@@ -170,38 +185,52 @@ def init(problem: Problem) -> State:
 
 def expectations(
     rng_key: Array, model: CopyModel, problem: Problem, tree: Tree, rates: Array
-) -> tuple[Array, ...]:
-    """The E-step: the log likelihood, and the expected one of each edge at each rate and of each root."""
+) -> Expectations:
+    """The E-step (eq. 13). With the probabilities of readings taken given the evidence and `tree`:
+
+        edges[r, i, j] = Σ_{sites, x, y} P(i reads x, j reads y) log P_r(y | x)
+        roots[i] = Σ_{sites, x} P(i reads x) log root(x)
+
+    Args:
+        rng_key: For the one draw of all readings that stands in for them unless `problem.exact`.
+        model: The problem's model with values for its priors.
+        rates: The rates r at which each edge is tried.
+    """
     capacity = len(tree.parents)
 
-    def of_part(block_key: Array, part: Block, index: Array) -> tuple[Array, ...]:
-        kernel = build_kernel(model, part)
-        upward, scores = pass_up(kernel, part.evidence, tree), pair_scores(kernel, rates)
+    def of_chunk(block_key: Array, chunk: Block, index: Array) -> Expectations:
+        transitions = build_transitions(model, chunk)
+        upward, scores = pass_up(transitions, chunk.evidence, tree), pair_scores(transitions, rates)
         if problem.exact:
-            marginals = pass_down(kernel, upward, tree)
-            edges = exact_weights(kernel, upward, marginals, tree, scores)
+            marginals = pass_down(transitions, upward, tree)
+            edges = exact_weights(transitions, upward, marginals, tree, scores)
         else:
             edges, marginals = sampled_weights(
-                jax.random.fold_in(block_key, index), kernel, upward, tree, scores
+                jax.random.fold_in(block_key, index), transitions, upward, tree, scores
             )
         edges += (scores.alone[:, None] * marginals).sum(axis=(2, 3, 4))[:, None]
-        roots = (marginals * jnp.log(kernel.root + TINY) * kernel.weight).sum(axis=(1, 2, 3))
-        return (kernel.weight * upward.log_likelihood).sum(), edges, roots
+        roots = (marginals * jnp.log(transitions.root + TINY) * transitions.weight).sum(axis=(1, 2, 3))
+        return Expectations((transitions.weight * upward.log_likelihood).sum(), edges, roots)
 
-    totals: tuple[Array, ...] = (
-        jnp.zeros(()),
-        jnp.zeros((len(rates), capacity, capacity)),
-        jnp.zeros(capacity),
-    )
+    totals = Expectations(jnp.zeros(()), jnp.zeros((len(rates), capacity, capacity)), jnp.zeros(capacity))
     for number, block in enumerate(problem.blocks):
-        lanes = fewest_lanes(block.width) if problem.exact else MAX_LANES // (2 if block.width <= 4 else 8)
-        totals = sum_over_lanes(partial(of_part, jax.random.fold_in(rng_key, number)), block, lanes, totals)
+        size = (
+            smallest_chunk(block.width) if problem.exact else LARGEST_CHUNK // (2 if block.width <= 4 else 8)
+        )
+        totals = sum_over_chunks(partial(of_chunk, jax.random.fold_in(rng_key, number)), block, size, totals)
     return totals
 
 
 @jax.jit
 def step(rng_key: Array, state: State, problem: Problem, noise: Array | float = 0.0) -> tuple[State, Info]:
-    """One E-step and one M-step. With no noise and an exact E-step, `Info.objective` never falls."""
+    """One E-step and one M-step. With no noise and an exact E-step, `Info.objective` never falls.
+
+    The new tree has the greatest sum of `edges[i, j] - roots[j]` over its edges, each at its best rate.
+    The parameters then take a few gradient steps on it.
+
+    Args:
+        noise: The standard deviation of the noise on each weight, as a share of the largest.
+    """
     tree, limits = state.tree, problem.limits
     draw_key, noise_key = jax.random.split(rng_key)
     model, log_prior = constrain(problem.model, state.point)
@@ -223,7 +252,7 @@ def step(rng_key: Array, state: State, problem: Problem, noise: Array | float = 
         penalty = 4 * tree.num_nodes * (jnp.ptp(noisy) + 1)
         noisy -= penalty * ~limits.allowed + jnp.ptp(noisy) * (earliest[:, None] > limits.latest)
         parents, order = maximum_arborescence(noisy, -penalty * ~limits.may_be_root, tree.num_nodes)
-    elif problem.directed:
+    elif problem.rooted:
         parents, order = maximum_arborescence(noisy, jnp.zeros_like(roots), tree.num_nodes)
     else:
         parents, order = maximum_spanning_tree(noisy, tree.num_nodes)
@@ -236,21 +265,21 @@ def step(rng_key: Array, state: State, problem: Problem, noise: Array | float = 
 
 
 def _gradient(point: Values, problem: Problem, tree: Tree) -> tuple[Array, Values]:
-    """The objective and its gradient, added up in parts so that no time is spent on padding."""
+    """The objective and its gradient, added up in chunks so that no time is spent on padding."""
 
     def prior(point: Values) -> Array:
         model, log_prior = constrain(problem.model, point)
         return log_prior + _rates_prior(model, tree)
 
-    def likelihood(point: Values, part: Block) -> Array:
-        return total_log_likelihood(constrain(problem.model, point)[0], (part,), tree)
+    def likelihood(point: Values, chunk: Block) -> Array:
+        return total_log_likelihood(constrain(problem.model, point)[0], (chunk,), tree)
 
     totals = jax.value_and_grad(prior)(point)
     for block in problem.blocks:
-        totals = sum_over_lanes(
-            lambda part, _: jax.value_and_grad(likelihood)(point, part),
+        totals = sum_over_chunks(
+            lambda chunk, _: jax.value_and_grad(likelihood)(point, chunk),
             block,
-            fewest_lanes(block.width),
+            smallest_chunk(block.width),
             totals,
         )
     return totals
@@ -258,6 +287,18 @@ def _gradient(point: Values, problem: Problem, tree: Tree) -> tuple[Array, Value
 
 def _rates_prior(model: CopyModel, tree: Tree) -> Array:
     return jnp.where(tree.has_edge, edge_rate_prior(model)(tree.rates), 0).sum()
+
+
+class _Progress(NamedTuple):
+    """A search between two steps."""
+
+    steps: Array
+    converged: Array
+    last_objective: Array
+    state: State
+    best: State
+    best_score: Array
+    trace: Float[Array, " step"]
 
 
 @partial(compiled, static=["keep"], short_sums=True)
@@ -270,15 +311,24 @@ def search(
     """
     rng_key = jax.random.key(seed, impl="rbg")
 
-    def advance(carry: tuple) -> tuple:
-        count, _, previous, state, best, record, trace = carry
-        following, info = step(jax.random.fold_in(rng_key, count), state, problem, schedule[count])
+    def advance(progress: _Progress) -> _Progress:
+        steps, state = progress.steps, progress.state
+        following, info = step(jax.random.fold_in(rng_key, steps), state, problem, schedule[steps])
         candidate, score = (state, info.objective) if keep == "likelihood" else (following, info.expected)
-        best = jax.tree.map(partial(jnp.where, score > record), candidate, best)
-        settled = (schedule[jnp.maximum(count - 1, 0)] == 0) & (count > 0) & (info.objective <= previous)
-        trace = trace.at[count].set(info.log_likelihood)
-        return count + 1, settled, info.objective, following, best, jnp.maximum(score, record), trace
+        was_noiseless = (schedule[jnp.maximum(steps - 1, 0)] == 0) & (steps > 0)
+        return _Progress(
+            steps=steps + 1,
+            converged=was_noiseless & (info.objective <= progress.last_objective),
+            last_objective=info.objective,
+            state=following,
+            best=jax.tree.map(partial(jnp.where, score > progress.best_score), candidate, progress.best),
+            best_score=jnp.maximum(score, progress.best_score),
+            trace=progress.trace.at[steps].set(info.log_likelihood),
+        )
 
-    start = init(problem)
-    carry = (0, False, -jnp.inf, start, start, jnp.array(-jnp.inf), jnp.full_like(schedule, jnp.nan))
-    return lax.while_loop(lambda carry: (carry[0] < len(schedule)) & ~carry[1], advance, carry)[4:]
+    first, worst, trace = init(problem), jnp.array(-jnp.inf), jnp.full_like(schedule, jnp.nan)
+    start = _Progress(jnp.array(0), jnp.array(False), worst, first, first, worst, trace)
+    end = lax.while_loop(
+        lambda progress: (progress.steps < len(schedule)) & ~progress.converged, advance, start
+    )
+    return end.best, end.best_score, end.trace

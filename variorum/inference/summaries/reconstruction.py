@@ -1,47 +1,46 @@
 """What a stemma implies for the text: the readings of lost manuscripts, and the changes on each edge."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import jax
 import numpy as np
 from jaxtyping import Array, Float, Int
 
 from variorum.models.copying.interface import CopyModel
-from variorum.models.likelihood.messages import TINY, build_kernel, pass_down, pass_up
+from variorum.models.likelihood.messages import pass_down, pass_up
 from variorum.models.likelihood.patterns import (
-    MAX_LANES,
+    LARGEST_CHUNK,
     Block,
     Patterns,
     build_patterns,
     loose_shapes,
     node_capacity,
 )
+from variorum.models.likelihood.transitions import TINY, build_transitions
 from variorum.models.trees.tree import Tree, tree_from_parents
 from variorum.runtime.compiling import compiled
 from variorum.texts.collation import LACUNA, OMISSION, Collation
 from variorum.texts.sites import Sites
 
-_LANES = MAX_LANES // 4
+_CHUNK = LARGEST_CHUNK // 4
 
 
 @compiled
-def _of_lanes(model: CopyModel, block: Block, start: Array, tree: Tree) -> tuple[Array, Array, Array]:
+def _of_chunk(model: CopyModel, block: Block, start: Array, tree: Tree) -> tuple[Array, Array, Array]:
     """Each node's marginals, the expected changes on each edge, and the log likelihood."""
-    part = block.lanes(start, _LANES)
-    kernel = build_kernel(model, part)
-    upward = pass_up(kernel, part.evidence, tree)
-    marginals = pass_down(kernel, upward, tree)
-    chance = jax.vmap(kernel.chance_at)(tree.rates)
-    stays = 1 - chance + chance * kernel.target_diagonal
-    unchanged = (
-        marginals[tree.parents]
-        * stays
-        * upward.below
-        / (jax.vmap(kernel.send_up)(upward.below, tree.rates) + TINY)
+    chunk = block.chunk(start, _CHUNK)
+    transitions = build_transitions(model, chunk)
+    upward = pass_up(transitions, chunk.evidence, tree)
+    marginals = pass_down(transitions, upward, tree)
+    chance = jax.vmap(transitions.chance_at)(tree.rates)
+    stays = 1 - chance + chance * transitions.target_diagonal
+    cavities = jax.vmap(partial(transitions.cavity, floor=TINY))(
+        marginals[tree.parents], upward.below, tree.rates
     )
-    changes = ((1 - unchanged.sum(axis=(1, 2))) * part.counts).sum(axis=1)
-    return marginals.sum(axis=1), changes, (kernel.weight * upward.log_likelihood).sum()
+    unchanged = cavities * stays * upward.below
+    changes = ((1 - unchanged.sum(axis=(1, 2))) * chunk.counts).sum(axis=1)
+    return marginals.sum(axis=1), changes, (transitions.weight * upward.log_likelihood).sum()
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,27 +48,27 @@ class Marginals:
     """The posterior of every node's state at every pattern, given one tree."""
 
     patterns: Patterns
-    lanes: dict[int, Float[np.ndarray, "node state lane"]]
+    chunks: dict[int, Float[np.ndarray, "node state pattern"]]
     changes: Float[np.ndarray, " node"]
     log_likelihood: float
 
     def at_site(self, site: int) -> Float[np.ndarray, "node state"]:
-        group, lane = divmod(int(self.patterns.slot[site]), _LANES)
-        return self.lanes[group][:, :, lane]
+        number, place = divmod(int(self.patterns.slot[site]), _CHUNK)
+        return self.chunks[number][:, :, place]
 
 
 def marginals_on(sites: Sites, model: CopyModel, parents: np.ndarray, rates: np.ndarray) -> Marginals:
     capacity = node_capacity(max(2 * sites.collation.num_witnesses, len(parents)))
     patterns = build_patterns(sites, model, capacity, shapes=loose_shapes(8))
     tree = tree_from_parents(parents, capacity, rates)
-    lanes, changes, log_likelihood, offset = {}, np.zeros(len(parents)), 0.0, 0
+    chunks, changes, log_likelihood, offset = {}, np.zeros(len(parents)), 0.0, 0
     for block in patterns.blocks:
-        for start in range(0, int(block.num_used), _LANES):
-            marginals, more_changes, more = jax.device_get(_of_lanes(model, block, start, tree))
-            lanes[(offset + start) // _LANES] = marginals[: len(parents)]
+        for start in range(0, int(block.num_used), _CHUNK):
+            marginals, more_changes, more = jax.device_get(_of_chunk(model, block, start, tree))
+            chunks[(offset + start) // _CHUNK] = marginals[: len(parents)]
             changes, log_likelihood = changes + more_changes[: len(parents)], log_likelihood + float(more)
         offset += len(block.counts)
-    return Marginals(patterns, lanes, changes.clip(0), log_likelihood)
+    return Marginals(patterns, chunks, changes.clip(0), log_likelihood)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,20 +1,20 @@
 """The probability of a collation given a stemma and a copy model."""
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 from jaxtyping import Array, Float
 
 from variorum.errors import InputError
 from variorum.models.copying.interface import CopyModel
 from variorum.models.copying.parameters import priors
-from variorum.models.likelihood.messages import TINY, Kernel, build_kernel, pass_down, pass_up
-from variorum.models.likelihood.patterns import MAX_LANES, Block, Patterns, build_patterns, node_capacity
+from variorum.models.likelihood.chunks import map_over_patterns
+from variorum.models.likelihood.messages import pass_down, pass_up
+from variorum.models.likelihood.patterns import Block, Patterns, build_patterns, node_capacity
+from variorum.models.likelihood.transitions import TINY, TransitionModel
 from variorum.models.trees.tree import Tree, parents_of, tree_from_parents
 from variorum.texts.collation import Collation
 from variorum.texts.sites.coding import Coding, code
@@ -22,55 +22,44 @@ from variorum.texts.stemma import Stemma
 
 
 @jax.custom_jvp
-def pattern_log_likelihood(kernel: Kernel, evidence: Array, tree: Tree) -> Float[Array, " pattern"]:
-    return pass_up(kernel, evidence, tree).log_likelihood
+def pattern_log_likelihood(
+    transitions: TransitionModel, evidence: Array, tree: Tree
+) -> Float[Array, " pattern"]:
+    return pass_up(transitions, evidence, tree).log_likelihood
 
 
 @pattern_log_likelihood.defjvp
-def _from_marginals(primals: tuple[Kernel, Array, Tree], tangents: tuple[Kernel, Array, Tree]) -> Any:
+def _from_marginals(
+    primals: tuple[TransitionModel, Array, Tree], tangents: tuple[TransitionModel, Array, Tree]
+) -> Any:
     """The likelihood is linear in each edge's transition, so one pass down gives all derivatives."""
-    kernel, evidence, tree = primals
-    upward = pass_up(kernel, evidence, tree)
-    marginals = pass_down(kernel, upward, tree)
-    cavities = marginals[tree.parents] * tree.has_edge[:, None, None, None]
+    transitions, evidence, tree = primals
+    upward = pass_up(transitions, evidence, tree)
+    marginals = pass_down(transitions, upward, tree)
+    at_exemplars = marginals[tree.parents] * tree.has_edge[:, None, None, None]
 
-    def local(kernel: Kernel, rates: Array) -> Array:
-        messages = jax.vmap(kernel.send_up)(upward.below, rates)
-        edges = (cavities * jnp.log(messages + TINY)).sum(axis=(0, 1, 2))
-        return edges + (upward.root * jnp.log(kernel.root + TINY)).sum(axis=(0, 1)) + kernel.log_choices
+    def local(transitions: TransitionModel, rates: Array) -> Array:
+        messages = jax.vmap(transitions.send_up)(upward.below, rates)
+        edges = (at_exemplars * jnp.log(messages + TINY)).sum(axis=(0, 1, 2))
+        return (
+            edges
+            + (upward.root * jnp.log(transitions.root + TINY)).sum(axis=(0, 1))
+            + transitions.log_choices
+        )
 
-    return upward.log_likelihood, jax.jvp(local, (kernel, tree.rates), (tangents[0], tangents[2].rates))[1]
-
-
-def sum_over_lanes[T](function: Callable[[Block, Array], T], block: Block, lanes: int, zero: T) -> T:
-    """Add up `function(part, index)` over the used patterns, a few at a time, to stay in the cache."""
-    lanes = math.gcd(lanes, len(block.counts))
-
-    def add(index: Array, total: T) -> T:
-        return jax.tree.map(jnp.add, total, function(block.lanes(index * lanes, lanes), index))
-
-    return lax.fori_loop(0, -(-block.num_used // lanes), add, zero)
-
-
-def map_over_lanes(function: Callable[[Block], Float[Array, "pattern ..."]], block: Block) -> Array:
-    """`function(block)`, but a long block is taken in parts, to stay in the cache."""
-    size = len(block.counts)
-    if size <= MAX_LANES:
-        return function(block)
-    lanes = math.gcd(size, MAX_LANES // 4)
-    parts = lax.map(lambda start: function(block.lanes(start, lanes)), jnp.arange(0, size, lanes))
-    return parts.reshape(size, *parts.shape[2:])
+    return upward.log_likelihood, jax.jvp(local, (transitions, tree.rates), (tangents[0], tangents[2].rates))[
+        1
+    ]
 
 
 @jax.jit
 def pointwise_log_likelihood(model: CopyModel, blocks: tuple[Block, ...], tree: Tree) -> tuple[Array, Array]:
     """The weighted log likelihood of one site of each pattern, and the total over all sites."""
 
-    def of_part(part: Block) -> Array:
-        kernel = build_kernel(model, part._replace(counts=jnp.ones_like(part.counts)))
-        return kernel.weight * pattern_log_likelihood(kernel, part.evidence, tree)
+    def of_chunk(transitions: TransitionModel, chunk: Block) -> Array:
+        return transitions.weight * pattern_log_likelihood(transitions, chunk.evidence, tree)
 
-    by_pattern = jnp.concatenate([map_over_lanes(of_part, block) for block in blocks])
+    by_pattern = map_over_patterns(of_chunk, model, blocks)
     return by_pattern, jnp.concatenate([block.counts for block in blocks]) @ by_pattern
 
 

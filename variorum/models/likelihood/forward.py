@@ -5,35 +5,41 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Int
 
+from variorum.models.categorical import draw_index
 from variorum.models.copying.interface import CopyModel
-from variorum.models.likelihood.messages import Kernel, build_kernel, pick
 from variorum.models.likelihood.patterns import Block
+from variorum.models.likelihood.transitions import TransitionModel, build_transitions
 from variorum.models.trees.tree import Tree
 from variorum.runtime.loops import at, put
 
 
-def _draw_block(rng_key: Array, kernel: Kernel, block: Block, tree: Tree) -> Int[Array, "node pattern"]:
-    num_classes, width, size = kernel.root.shape
+def _draw_block(
+    rng_key: Array, transitions: TransitionModel, block: Block, tree: Tree
+) -> Int[Array, "node pattern"]:
+    num_classes, width, size = transitions.root.shape
     num_seen = block.seen.sum(axis=0)
     uniforms = jax.random.uniform(rng_key, (len(tree.parents), 3, size))
     # The root has no edge, so its third number is free to choose the class.
-    in_class = jnp.arange(num_classes)[:, None] == pick(kernel.root.sum(axis=1), uniforms[tree.root, 2])
+    rate_class = draw_index(transitions.root.sum(axis=1), uniforms[tree.root, 2], axis=-2)
+    in_class = jnp.arange(num_classes)[:, None] == rate_class
     root, target = (
-        (kernel.root * in_class[:, None]).sum(axis=0),
-        (kernel.target * in_class[:, None, None]).sum(axis=0),
+        (transitions.root * in_class[:, None]).sum(axis=0),
+        (transitions.target * in_class[:, None, None]).sum(axis=0),
     )
 
     def draw(weights: Array, node: Array) -> Array:
         """The unseen state stands for several readings, and these must be told apart."""
-        state = pick(weights, at(uniforms, node)[0])
-        return state + (state >= num_seen) * (at(uniforms, node)[1] * kernel.num_unseen).astype(state.dtype)
+        state = draw_index(weights, at(uniforms, node)[0], axis=-2)
+        return state + (state >= num_seen) * (at(uniforms, node)[1] * transitions.num_unseen).astype(
+            state.dtype
+        )
 
     def copy(step: Array, states: Array) -> Array:
         node, parent, rate = tree.edge(step)
         exemplar = at(states, parent)
         row = jnp.arange(width)[:, None, None] == jnp.minimum(exemplar, num_seen)
         weights = target[0] if len(target) == 1 else (target * row).sum(axis=0)
-        chance = (kernel.chance_at(rate)[:, 0] * in_class).sum(axis=0)
+        chance = (transitions.chance_at(rate)[:, 0] * in_class).sum(axis=0)
         return put(states, node, jnp.where(at(uniforms, node)[2] < chance, draw(weights, node), exemplar))
 
     states = put(jnp.zeros((len(tree.parents), size), jnp.int32), tree.root, draw(root, tree.root))
@@ -47,5 +53,5 @@ def draw_collation(
     """A state for every node at every pattern of the blocks, whatever their evidence."""
     keyed = zip(jax.random.split(rng_key, len(blocks)), blocks, strict=True)
     return jnp.concatenate(
-        [_draw_block(key, build_kernel(model, block), block, tree) for key, block in keyed], axis=1
+        [_draw_block(key, build_transitions(model, block), block, tree) for key, block in keyed], axis=1
     )

@@ -12,7 +12,7 @@ from variorum.models.copying.interface import CopyModel
 from variorum.texts.collation import LACUNA
 from variorum.texts.sites import Sites
 
-MAX_LANES = 512
+LARGEST_CHUNK = 512
 """The most patterns that a loop takes at a time."""
 
 _LEAST_CAPACITY = 48
@@ -43,7 +43,8 @@ class Block(NamedTuple):
     def width(self) -> int:
         return self.seen.shape[0]
 
-    def lanes(self, start: Array | int, size: int) -> "Block":
+    def chunk(self, start: Array | int, size: int) -> "Block":
+        """These patterns alone. `num_used` stays that of the whole block."""
         part = jax.tree.map(lambda x: jax.lax.dynamic_slice_in_dim(x, start, size, -1), self[:-1])
         return Block._make([*part, self.num_used])
 
@@ -86,7 +87,7 @@ def round_up(size: int, least: int, steps: int = 2) -> int:
     return max(least, -(-size // grain) * grain)
 
 
-def fewest_lanes(width: int) -> int:
+def smallest_chunk(width: int) -> int:
     """A loop over fewer than 64 patterns is not vectorised, but wide sites are too few to pad that far."""
     return 64 if width <= 8 else 16
 
@@ -101,7 +102,9 @@ def loose_shapes(*widths: int) -> Shapes:
         widest = int(needs.max(initial=0))
         ladder = [*widths, round_up(widest, 8)] if widest > widths[-1] else widths
         sizes = _sizes(needs, ladder)
-        return [(width, round_up(int(size), MAX_LANES, 1)) for width, size in zip(ladder, sizes, strict=True)]
+        return [
+            (width, round_up(int(size), LARGEST_CHUNK, 1)) for width, size in zip(ladder, sizes, strict=True)
+        ]
 
     return shapes
 
@@ -115,7 +118,7 @@ def tight_shapes(needs: np.ndarray) -> list[tuple[int, int]]:
         options = []
         for narrower, (cost, shapes) in best.items():
             size = int(((needs > narrower) & (needs <= width)).sum())
-            size = round_up(max(size, fewest_lanes(width)), 32, steps=2 if size < 512 else 8)
+            size = round_up(max(size, smallest_chunk(width)), 32, steps=2 if size < 512 else 8)
             options.append((cost + overhead + width * size, [*shapes, (width, size)]))
         best[width] = min(options)
     return best[widths[-1]][1]
@@ -155,6 +158,7 @@ def build_patterns(
     """Lay out `sites` for trees of up to `num_nodes` nodes, the witnesses first.
 
     Args:
+        shapes: Must give every pattern a place in a block that is wide enough.
         merge: False keeps one pattern per site.
     """
     index: dict[object, int] = {}
@@ -184,6 +188,11 @@ def build_patterns(
             _block(sites, [members[x] for x in chosen], counts[chosen], example, shape, model.is_open)
         )
         offset += size
+    if left_over := needs[slots[:-1] < 0].tolist():
+        raise ValueError(
+            f"The shapes leave no room for {len(left_over)} of {len(needs)} patterns,"
+            f" of up to {max(left_over)} states."
+        )
     return Patterns(sites, jax.device_put(tuple(blocks)), slots[pattern_of])
 
 

@@ -18,6 +18,13 @@ from variorum.models.trees.tree import NO_PARENT, top_down
 from variorum.runtime.loops import at
 
 
+class _Jump(NamedTuple):
+    """Where each node gets to along contracted edges in some number of steps, and in twice as many."""
+
+    shorter: Int[Array, " node"]
+    longer: Int[Array, " node"]
+
+
 class BinaryTree(NamedTuple):
     """N witnesses, N - 1 forks, the origin, and a blank leaf that makes the origin a fork too.
 
@@ -48,10 +55,13 @@ class BinaryTree(NamedTuple):
         nodes = jnp.arange(len(self.parents), dtype=self.parents.dtype)
         above = jnp.where((self.rates == 0) & (self.parents != self.origin), self.parents, nodes)
 
-        def double(pair: tuple[Array, Array]) -> tuple[Array, Array]:
-            return pair[1], pair[1].at[pair[1]].get(mode="promise_in_bounds", wrap_negative_indices=False)
+        def double(jump: _Jump) -> _Jump:
+            twice = jump.longer.at[jump.longer].get(mode="promise_in_bounds", wrap_negative_indices=False)
+            return _Jump(jump.longer, twice)
 
-        return lax.while_loop(lambda pair: (pair[0] != pair[1]).any(), double, (nodes, above))[1]
+        return lax.while_loop(
+            lambda jump: (jump.shorter != jump.longer).any(), double, _Jump(nodes, above)
+        ).longer
 
     def keeps(self, limits: Limits) -> Array:
         """Whether the contracted stemma is within the limits."""

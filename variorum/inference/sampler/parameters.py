@@ -1,0 +1,109 @@
+"""The move on the copy model's parameters: a Metropolis step along each of a few directions."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jax.flatten_util import ravel_pytree
+from jax.typing import ArrayLike
+from jaxtyping import Array, Float
+
+from variorum.inference.sampler.cache import Cache, TransitionModels, forks_top_down, refresh_all
+from variorum.inference.sampler.state import Problem, State
+from variorum.models.copying.interface import CopyModel
+from variorum.models.copying.parameters import Values, constrain, edge_rate_prior
+from variorum.models.likelihood.transitions import build_transitions
+from variorum.models.trees.binary import BinaryTree
+
+# The best acceptance rate for a random walk in one dimension.
+_ACCEPTANCE = 0.44
+
+
+class Evaluation(NamedTuple):
+    """The model on the tree at one value of the parameters."""
+
+    transition_models: TransitionModels
+    cache: Cache
+    log_likelihood: Float[Array, ""]
+
+
+class _Walk(NamedTuple):
+    """The random walk between two proposals.
+
+    Attributes:
+        position: The unconstrained parameters in a row, then the log of a factor on all edges' rates.
+        latest: The last proposal's, whether or not it was accepted.
+    """
+
+    position: Float[Array, " coordinate"]
+    log_density: Float[Array, ""]
+    log_step_sizes: Float[Array, " direction"]
+    latest: Evaluation
+
+
+def directions(model: CopyModel, point: Values) -> Float[np.ndarray, "direction coordinate"]:
+    """One for each parameter, between two of zeros, which evaluate the state before and after the moves."""
+    is_alpha = [name == "alpha" for name, value in sorted(point.items()) for _ in range(value.size)]
+    stay, moves = np.zeros(len(is_alpha) + 1), list(np.eye(len(is_alpha) + 1)[:-1])
+    if model.edge_shape is not None and any(is_alpha):
+        # The data fix alpha times each edge's rate, so one direction raises alpha and lowers all rates.
+        moves.append(np.append(is_alpha, -1))
+    return np.array([stay, *moves, stay] if moves else [stay])
+
+
+def _transition_models(problem: Problem, model: CopyModel) -> TransitionModels:
+    tempered = (block._replace(counts=block.counts * problem.power) for block in problem.blocks)
+    return tuple(build_transitions(model, block) for block in tempered)
+
+
+def transition_shapes(problem: Problem, state: State) -> TransitionModels:
+    return jax.eval_shape(lambda: _transition_models(problem, constrain(problem.model, state.point)[0]))
+
+
+def move_parameters(
+    uniforms: Float[Array, "direction 2"], state: State, problem: Problem, adaptation: ArrayLike, cache: Cache
+) -> tuple[State, Evaluation]:
+    """Propose θ' = θ + direction · step size · U(-2, 2), and accept with chance min(1, π(θ') / π(θ)).
+
+        π(θ) = likelihood^power · prior(parameters) · Π_{edges} prior(rate) · factor
+
+    The factor on all rates stands there once for each edge that is not contracted, as the Jacobian.
+
+    Args:
+        uniforms: For each direction, one for the proposal and one for its acceptance.
+        adaptation: Each log step size changes by this times (accepted - 0.44).
+        cache: Only its leaves are read.
+
+    Returns:
+        The new state, and the model evaluated there.
+    """
+    flat, unflatten = ravel_pytree(state.point)
+    table = jnp.asarray(directions(problem.model, state.point))
+    order = forks_top_down(state.tree)
+    is_copying = state.tree.has_edge & (state.tree.rates > 0)
+
+    def tree_at(position: Array) -> BinaryTree:
+        return state.tree._replace(rates=state.tree.rates * jnp.exp(position[-1]))
+
+    def move(index: Array, walk: _Walk) -> _Walk:
+        reach = table[index] * jnp.exp(walk.log_step_sizes[index])
+        proposal = walk.position + reach * (4 * uniforms[index, 0] - 2)
+        model, log_prior = constrain(problem.model, unflatten(proposal[:-1]))
+        tree, transition_models = tree_at(proposal), _transition_models(problem, model)
+        cache, log_likelihood = refresh_all(transition_models, walk.latest.cache, tree, order)
+        rates_prior = jnp.where(is_copying, edge_rate_prior(model)(tree.rates) + proposal[-1], 0).sum()
+        log_density = log_likelihood + log_prior + rates_prior
+        accepted = (jnp.log(uniforms[index, 1]) < log_density - walk.log_density) | (index == 0)
+        return _Walk(
+            jnp.where(accepted, proposal, walk.position),
+            jnp.where(accepted, log_density, walk.log_density),
+            walk.log_step_sizes.at[index].add(adaptation * (accepted - _ACCEPTANCE)).clip(-8, 1),
+            Evaluation(transition_models, cache, log_likelihood),
+        )
+
+    blank = Evaluation(jax.tree.map(jnp.zeros_like, transition_shapes(problem, state)), cache, jnp.zeros(()))
+    start = _Walk(jnp.append(flat, 0.0), jnp.zeros(()), state.log_step_sizes, blank)
+    end = lax.fori_loop(0, len(table), move, start)
+    return State(tree_at(end.position), unflatten(end.position[:-1]), end.log_step_sizes), end.latest
