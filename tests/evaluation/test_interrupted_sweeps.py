@@ -19,8 +19,8 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs SIGKILL")
 NUM_CELLS = 40
 
 
-def sweep(trigger=None, victim=None, **options):
-    """Half way through, the first worker to remove the file `trigger` kills `victim`, or else itself."""
+def sweep(trigger=None, **options):
+    """Half way through, the worker that removes `trigger` kills the process named in it, or itself."""
 
     def method(collation, seed):
         if trigger:
@@ -28,8 +28,9 @@ def sweep(trigger=None, victim=None, **options):
                 print(os.getpid(), file=log)
             if len(Path(f"{trigger}.log").read_text().split()) >= NUM_CELLS // 2:
                 try:
+                    victim = int(trigger.read_text() or os.getpid())
                     trigger.unlink()
-                    os.kill(victim[0] if victim else os.getpid(), signal.SIGKILL)
+                    os.kill(victim, signal.SIGKILL)
                 except FileNotFoundError:
                     pass
         hub = collation.witnesses[seed % collation.num_witnesses]
@@ -74,4 +75,5 @@ def test_a_dask_cluster_outlives_a_killed_worker(tmp_path, trigger):
 
 if __name__ == "__main__":
     # The victim is this script's own process group: the sweep and all its workers.
-    sweep(Path(sys.argv[1]), victim=[-os.getpid()], store=sys.argv[2], jobs=2)
+    Path(sys.argv[1]).write_text(str(-os.getpid()))
+    sweep(Path(sys.argv[1]), store=sys.argv[2], jobs=2)

@@ -51,11 +51,12 @@ def test_a_store_never_answers_for_other_data_seeds_or_methods(tmp_path):
         stored({"small": simulate_tradition(num_words=40)}, {"star": partial(star, centre=0)})
     with pytest.raises(InputError, match="seed"):
         stored(DATA, {"star": partial(star, centre=0)}, seed=1, redo=["star"])
-    with pytest.raises(InputError, match="method 'star'"):
-        stored(DATA, {"star": partial(star, centre=1)})
+    moved = {"star": partial(star, centre=1)}
+    assert stored(DATA, moved)["score"].tolist() == sweep(DATA, moved)["score"].tolist()
+    assert stored(DATA, moved)["score"].tolist() != first["score"].tolist()
     pd.testing.assert_frame_equal(stored(DATA, {"star": partial(star, centre=0)}), first)
-    redone = stored(DATA, {"star": partial(star, centre=1)}, redo=["star"])
-    assert redone["score"].tolist() != first["score"].tolist()
+    redone = stored(DATA, {"star": partial(star, centre=0)}, redo=["star"])
+    assert not set(redone["seconds"]) & set(first["seconds"])
 
 
 def test_other_files_are_not_taken_for_a_store(tmp_path):
@@ -71,10 +72,10 @@ def test_other_files_are_not_taken_for_a_store(tmp_path):
 
 
 def test_failures_are_recorded_shown_and_retried_on_request(tmp_path):
-    broken = [True]
+    (broken := tmp_path / "broken").touch()
 
     def fragile(collation, seed):
-        if broken and collation.num_witnesses < 8:
+        if broken.exists() and collation.num_witnesses < 8:
             raise RuntimeError("too few")
         return star(collation, seed)
 
@@ -88,7 +89,7 @@ def test_failures_are_recorded_shown_and_retried_on_request(tmp_path):
     assert markdown(format_means(summarize(results))).count("- (3 of 3 failed)") == 3
     legend = box_plots(results).axes[1].get_legend()
     assert [label.get_text() for label in legend.get_texts()] == ["fragile (3 failed)", "choosy (3 failed)"]
-    broken.clear()
+    broken.unlink()
     assert (run()["status"] == "failed").sum() == 9
     assert (run(retry_failed=True)["status"] == "failed").sum() == 6
 

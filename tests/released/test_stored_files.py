@@ -1,6 +1,9 @@
 """What a release saved opens whole. Later versions may add keys and columns, and change none."""
 
 import json
+import sqlite3
+import sys
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -73,3 +76,17 @@ def test_a_sweep_store_has_every_row(released):
     expected = pd.DataFrame(released["cells.sqlite"]).itertuples(index=False, name=None)
     with open_store("cells.sqlite") as store:
         assert {(*cell, *outcome) for cell, outcome in store.outcomes().items()} == set(expected)
+
+
+def test_a_resumed_sweep_computes_the_cells_of_changed_code_again_and_loses_no_row(released):
+    old, new = pd.DataFrame(released["cells.sqlite"]), make.sweep(store="cells.sqlite")
+    same_input = (old["method"] == "chain") & (old["dataset"] == "fixed")
+    # Otherwise the damage or the score has changed, and `resuming.PROTOCOL` must be raised.
+    assert make.sweep()["score"][same_input].tolist() == old["score"][same_input].tolist()
+    if sys.version_info[:2] == (3, 12):  # The bytecode that the store knows.
+        assert (new["seconds"] == old["seconds"]).tolist() == same_input.tolist()
+    pd.testing.assert_frame_equal(make.sweep(store="cells.sqlite"), new)
+    with closing(sqlite3.connect("cells.sqlite")) as database:
+        assert set(old["seconds"]) <= {
+            seconds for (seconds,) in database.execute("SELECT seconds FROM cells")
+        }

@@ -1,29 +1,28 @@
 """A grid of data sets, damage and methods, run to one tidy table."""
 
 import hashlib
-import inspect
 import json
 import os
-import re
+import sys
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from importlib.metadata import version
 from itertools import product
 from pathlib import Path
-from types import CodeType
 from typing import TYPE_CHECKING, Self
 
 from variorum.errors import InputError
 from variorum.evaluation.damage import check_shares, damage_collation
-from variorum.evaluation.rivals import METHODS, Method, get_method
+from variorum.evaluation.resuming import following_own_changes, sources_of, stored_codes
+from variorum.evaluation.rivals import Method, get_method
 from variorum.evaluation.scores import sign_similarity
 from variorum.evaluation.store import Cell, Outcome, open_store
 from variorum.runtime.workers import as_finished
 from variorum.simulation.traditions import Tradition
 from variorum.texts.collation import Collation
 from variorum.texts.stemma import Stemma
+from variorum.texts.wording import counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -89,7 +88,8 @@ def run_sweep(
         repetitions: One number, or one for each method.
         store: A file that receives each cell as it ends. Cells found there are not run again, so a
             sweep resumes, and may grow by methods, damage, data sets and repetitions.
-        redo: Methods whose stored cells are discarded first.
+            The cells of a method whose code has changed are computed again.
+        redo: Methods whose stored cells are discarded first, as after a change in an outside program.
         retry_failed: Run stored failures again.
         jobs: Local processes; see `parallel_map`.
         scheduler: The address of a dask scheduler to use instead.
@@ -116,20 +116,23 @@ def run_sweep(
         for label, dataset, (nodes, text) in product(chosen, datasets, levels)
         if repetition < counts[label]
     ]
-    sources = {("setting", "seed"): str(seed), ("program", "variorum"): version("variorum")}
-    sources |= {("data set", name): _fingerprint(dataset) for name, dataset in datasets.items()}
-    for label, method in chosen.items():
-        built_in = isinstance(method, str) and method in METHODS
-        sources["method", label] = _fingerprint(method if built_in else functions[label])
-
-    with open_store(store) as kept:
-        kept.claim(sources, set(redo))
-        outcomes = kept.outcomes()
-        todo = [cell for cell in cells if cell not in outcomes or (retry_failed and outcomes[cell].error)]
-        run = partial(_run_cell, dict(datasets), functions, seed)
-        for index, outcome in as_finished(run, todo, jobs=jobs, scheduler=scheduler, progress=progress):
-            kept.add(todo[index], outcome)
-            outcomes[todo[index]] = outcome
+    run = partial(_run_cell, dict(datasets), functions, seed)
+    compute = partial(as_finished, run, jobs=jobs, scheduler=scheduler, progress=progress)
+    if store is None:
+        outcomes = {cells[index]: outcome for index, outcome in compute(cells)}
+    else:
+        with open_store(store) as kept:
+            kept.claim(sources_of(datasets, seed), set(redo))
+            codes = stored_codes(kept, datasets, functions)
+            outcomes = kept.outcomes(codes)
+            todo = [cell for cell in cells if cell not in outcomes or (retry_failed and outcomes[cell].error)]
+            if progress and (outdated := (set(todo) - set(outcomes)) & set(kept.outcomes())):
+                print(f"Changed code outdates {counted(len(outdated), 'stored cell')}.", file=sys.stderr)
+            with following_own_changes(kept, codes, datasets, functions):
+                for index, outcome in compute(todo, code_version=repr(codes)):
+                    cell = todo[index]
+                    kept.add(cell, outcome, codes[cell.dataset, cell.method])
+                    outcomes[cell] = outcome
     rows = [(*cell, *outcomes[cell]) for cell in cells]
     return pd.DataFrame(rows, columns=[*Cell._fields, *Outcome._fields]).astype({"score": float})
 
@@ -180,32 +183,3 @@ def _share(value: float) -> float:
 
 def _derived_seed(*parts: object) -> int:
     return int.from_bytes(hashlib.sha256(json.dumps(parts, default=int).encode()).digest()[:4]) >> 1
-
-
-def _fingerprint(source: object) -> str:
-    return hashlib.sha256(_describe(source).encode()).hexdigest()
-
-
-def _describe(source: object) -> str:
-    """Text that changes when a data set changes, or a function's own code or bound arguments."""
-    match source:
-        case Benchmark() | Tradition():
-            collation, stemma = source.collation, source.stemma
-            arrays = collation.states, stemma.edges, stemma.contamination
-            texts = collation.witnesses, collation.readings, dict(collation.ambiguous), stemma.names
-            return repr((texts, [array.tolist() for array in arrays], getattr(source, "num_nodes", None)))
-        case partial():
-            return _describe((source.func, source.args, source.keywords))
-        case CodeType():
-            return _describe((source.co_code, source.co_names, source.co_consts))
-        case dict():
-            return _describe(tuple(source.items()))
-        case tuple() | list():
-            return repr([_describe(part) for part in source])
-        case set() | frozenset():
-            return repr(sorted(map(_describe, source)))
-    if inspect.isfunction(source):
-        captured = [cell.cell_contents for cell in source.__closure__ or ()]
-        settings = [value for value in captured if isinstance(value, int | float | str | tuple)]
-        return _describe((source.__code__, source.__defaults__, source.__kwdefaults__, settings))
-    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(source))
