@@ -59,7 +59,7 @@ def test_arviz_opens_the_file_as_the_same_tree(saved, groups):
 
 def test_writing_imports_neither_xarray_nor_pandas(tmp_path):
     code = (
-        "import sys; from variorum.formats.results import write_groups;"
+        "import sys; from variorum.formats.netcdf import write_groups;"
         "write_groups(sys.argv[1], {'posterior': {'alpha': (['draw'], [0.1])}});"
         "print({'xarray', 'pandas', 'arviz'} & set(sys.modules))"
     )

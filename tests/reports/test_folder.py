@@ -2,6 +2,8 @@ import hashlib
 import json
 import os
 import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -106,5 +108,37 @@ def test_run_json_records_versions_settings_and_hashes(tmp_path):
     assert (record["format_version"], record["seed"], record["r_hat"]) == (1, 3, None)
     assert record["settings"] == {"alpha": 0.5, "root": "A"}
     assert record["versions"]["numpy"] == np.__version__
-    assert record["inputs"][0]["sha256"] == hashlib.sha256(b"input").hexdigest()
+    assert record["inputs"] == [{"path": "texts/A.txt", "sha256": hashlib.sha256(b"input").hexdigest()}]
     assert record["outputs"] == {"stemma.dot": hashlib.sha256(b"output").hexdigest()}
+
+
+KILLED_RUN = """
+import os, pathlib, sys
+from variorum.reports.folder import result_folder
+
+moves, replace = iter(range(int(sys.argv[2]), -1, -1)), pathlib.Path.replace
+pathlib.Path.replace = lambda *paths: replace(*paths) if next(moves) else os._exit(9)
+with result_folder(sys.argv[1], ["stemma.dot", "posterior.nc", "texts/*.txt"]) as staging:
+    for name in ("stemma.dot", "posterior.nc"):
+        (staging / name).write_text("killed")
+"""
+
+
+@pytest.mark.parametrize("num_moves", range(4))
+def test_a_rerun_clears_what_a_killed_run_left(tmp_path, num_moves):
+    run(tmp_path, {"stemma.dot": "one", "posterior.nc": "one", "texts/A.txt": "one"})
+    assert subprocess.run([sys.executable, "-c", KILLED_RUN, tmp_path, str(num_moves)]).returncode == 9
+    assert list(tmp_path.glob(".variorum-*"))
+    run(tmp_path, {"stemma.dot": "two"})
+    assert contents(tmp_path) == {"stemma.dot": "two"}
+    assert not list(tmp_path.glob(".*"))
+
+
+def test_a_rerun_leaves_a_live_runs_drafts_and_a_users_hidden_folder(tmp_path):
+    (mine := tmp_path / ".variorum-settings").mkdir()
+    (mine / "lock").write_text("mine")
+    with result_folder(tmp_path, ["collation.csv"]) as staging:
+        (staging / "collation.csv").write_text("slow")
+        run(tmp_path, {"stemma.dot": "quick"})
+    expected = {".variorum-settings/lock": "mine", "collation.csv": "slow", "stemma.dot": "quick"}
+    assert contents(tmp_path) == expected

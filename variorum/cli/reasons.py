@@ -45,7 +45,7 @@ def reasons(
     files = corpus_files(inputs)
     sources = [*files, labels] if labels else files
     with result_folder(out, REASON_FILES, inputs=sources) as staging:
-        corpus = variorum.read_corpus(files, language=language or "")
+        corpus = variorum.read_corpus(inputs, language=language or "")
         known = read_labels(labels, corpus) if labels else None
 
         from variorum import compile_cache
@@ -61,6 +61,7 @@ def reasons(
             settings=settings,
             seed=seed,
             inputs=sources,
+            found_in=inputs,
             skipped=dict(corpus.skipped),
             notes=notes,
         )

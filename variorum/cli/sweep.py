@@ -43,7 +43,7 @@ def sweep(
     seed
         One seed gives one table.
     redo
-        Methods whose stored results are discarded first.
+        Methods whose stored results are discarded first. A change in a method's code needs no --redo.
     retry_failed
         Run stored failures again.
     jobs
@@ -87,7 +87,7 @@ def sweep(
         (staging / "summary.md").write_text(means, encoding="utf-8")
         box_plots(results).savefig(staging / "scores.svg")
         sources = [path for folder in folders for path in Benchmark.files_in(folder)]
-        write_run(staging, "sweep", settings=settings, seed=seed, inputs=sources)
+        write_run(staging, "sweep", settings=settings, seed=seed, inputs=sources, found_in=folders)
     print(means, end="")
     if errors := [error for error in results["error"] if error]:
         print(

@@ -37,12 +37,14 @@ def read_corpus(paths: Paths, *, language: str = "") -> Corpus:
     """
     if language and not language_code(language):
         raise InputError(f'"{language}" is not a language code. Give one such as de, en or la.')
-    files = corpus_files(paths)
+    given = _as_paths(paths)
+    files = corpus_files(given)
+    names = _names(files, [Path(os.path.abspath(path)) for path in given if path.is_dir()])
     skipped: list[tuple[str, str]] = []
     if any(file.suffix.lower() == _PLAIN for file in files):
-        drafts = _two_editions(files)
+        drafts = _two_editions(files, names)
     else:
-        drafts = _documents(files, skipped)
+        drafts = _documents(files, names, skipped)
     if language:
         drafts = (draft._replace(document=draft.document._replace(language=language)) for draft in drafts)
     return build_corpus(drafts, skipped)
@@ -51,7 +53,7 @@ def read_corpus(paths: Paths, *, language: str = "") -> Corpus:
 def corpus_files(paths: Paths) -> list[Path]:
     """The files that `read_corpus` reads, each once."""
     files: dict[Path, Path] = {}
-    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+    for path in _as_paths(paths):
         if not path.exists():
             raise InputError(f"{path} does not exist.")
         for file in _search(path) if path.is_dir() else [path]:
@@ -59,6 +61,10 @@ def corpus_files(paths: Paths) -> list[Path]:
     if not files:
         raise InputError("Name at least one file or folder.")
     return list(files.values())
+
+
+def _as_paths(paths: Paths) -> list[Path]:
+    return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
 def _search(folder: Path) -> list[Path]:
@@ -73,18 +79,23 @@ def _search(folder: Path) -> list[Path]:
     raise InputError(f"{folder} holds no .xml, .tei, .jsonl or .txt file.")
 
 
-def _names(files: list[Path]) -> list[str]:
-    """Each file's name, with as much of its path as tells it from a namesake."""
-    counts = Counter(file.name for file in files)
-    common = os.path.commonpath([os.path.abspath(file.parent) for file in files])
-    return [
-        Path(os.path.relpath(file, common)).as_posix() if counts[file.name] > 1 else file.name
-        for file in files
-    ]
+def _names(files: list[Path], folders: list[Path]) -> list[str]:
+    """Each file's name. A namesake has its path from the folder that was named, and no more than it needs."""
+    places = [Path(os.path.abspath(file)) for file in files]
+    shared = len(Path(os.path.commonpath([place.parent for place in places])).parts)
+    endings = Counter(place.parts[start:] for place in places for start in range(len(place.parts)))
+
+    def name_of(place: Path) -> str:
+        start = max(start for start in range(len(place.parts)) if endings[place.parts[start:]] == 1)
+        if start < len(place.parts) - 1:
+            start = min([start, *(len(top.parts) - 1 for top in folders if place.is_relative_to(top))])
+        return "/".join(place.parts[max(start, shared) :])
+
+    return [name_of(place) for place in places]
 
 
-def _documents(files: list[Path], skipped: list[tuple[str, str]]) -> Iterator[Draft]:
-    for file, name in zip(files, _names(files), strict=True):
+def _documents(files: list[Path], names: list[str], skipped: list[tuple[str, str]]) -> Iterator[Draft]:
+    for file, name in zip(files, names, strict=True):
         reader = _READERS.get(
             file.suffix.lower(), read_token_lines if file.suffix.lower() == ".json" else None
         )
@@ -92,8 +103,10 @@ def _documents(files: list[Path], skipped: list[tuple[str, str]]) -> Iterator[Dr
             if reader is None:
                 raise InputError(f"{name} is not a .xml, .tei, .jsonl or .txt file.")
             yield from list(reader(file, name))
-        except (InputError, OSError) as error:
+        except InputError as error:
             skipped.append((name, str(error)))
+        except OSError as error:
+            skipped.append((name, f"{name} cannot be opened: {error.strerror}."))
         except RecursionError:
             skipped.append((name, f"{name} is nested too deeply to read."))
     if len(skipped) == len(files):
@@ -101,13 +114,12 @@ def _documents(files: list[Path], skipped: list[tuple[str, str]]) -> Iterator[Dr
         raise InputError(skipped[0][1] + others)
 
 
-def _two_editions(files: list[Path]) -> Iterator[Draft]:
+def _two_editions(files: list[Path], names: list[str]) -> Iterator[Draft]:
     if len(files) != 2 or any(file.suffix.lower() != _PLAIN for file in files):
         raise InputError(
             "Plain text marks no changes, so give exactly two .txt files and no others: "
             "the earlier edition, then the later."
         )
-    names = _names(files)
     texts = [read_text(file) for file in files]
     for name, text in zip(names, texts, strict=True):
         if not text.strip():

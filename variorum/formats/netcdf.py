@@ -3,6 +3,7 @@
 Importing xarray or ArviZ takes longer than a small fit, so files go straight through h5netcdf.
 """
 
+import io
 import json
 import os
 from collections.abc import Mapping, Sequence
@@ -45,14 +46,17 @@ def write_groups(
         coords: Labels for dimensions, given to every group that has the dimension.
         force: Whether to replace a file that is not itself a saved result.
     """
-    with atomic_file(path, force=force or _is_result(path)) as draft, h5netcdf.File(draft, "w") as file:
-        file.attrs.update(_root_attributes(attrs or {}))
-        for name, variables in groups.items():
-            arrays = _labelled(variables, coords or {})
-            group = file.create_group(name)
-            group.dimensions = _sizes(arrays)
-            for variable, (dims, values) in arrays.items():
-                _write_variable(group, variable, dims, values)
+    with atomic_file(path, force=force or _is_result(path)) as draft:
+        # Built in memory, since HDF5 crashes the process when a write to disk fails.
+        with h5netcdf.File(image := io.BytesIO(), "w") as file:
+            file.attrs.update(_root_attributes(attrs or {}))
+            for name, variables in groups.items():
+                arrays = _labelled(variables, coords or {})
+                group = file.create_group(name)
+                group.dimensions = _sizes(arrays)
+                for variable, (dims, values) in arrays.items():
+                    _write_variable(group, variable, dims, values)
+        draft.write_bytes(image.getvalue())
 
 
 def read_groups(

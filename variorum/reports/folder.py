@@ -2,13 +2,21 @@
 
 import os
 import signal
+import tempfile
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from variorum.errors import InputError
-from variorum.reports.provenance import RUN_FILE, earlier_outputs, file_hash, files_under, seal_run
+from variorum.reports.provenance import (
+    RUN_FILE,
+    earlier_outputs,
+    file_hash,
+    files_under,
+    seal_run,
+    write_unfinished,
+)
 from variorum.runtime.atomic import staging_folder
 
 
@@ -71,10 +79,14 @@ def _move_into_place(staging: Path, folder: Path, patterns: list[str], protected
         _check_replaceable(folder, replaced, earlier, protected)
     except InputError as error:
         # The file appeared or changed during the run, whose work should not be lost either.
-        rescue = staging.rename(folder / staging.name.lstrip("."))
+        rescue = Path(tempfile.mkdtemp(prefix="variorum-", dir=folder))
+        for path in staging.iterdir():
+            path.rename(rescue / path.name)
         raise InputError(f"{error} This run's results are in {rescue}.") from None
     for name in written:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    # Should the process be killed from here on, the next run still knows the files of both runs.
+    write_unfinished(staging, earlier).replace(folder / RUN_FILE)
     for name in replaced - written:
         (folder / name).unlink()
     for name in sorted(written, key=lambda name: name == RUN_FILE):

@@ -38,24 +38,50 @@ def write_run(
     settings: Mapping[str, Any],
     seed: int | None = None,
     inputs: Iterable[str | os.PathLike[str]] = (),
+    found_in: Iterable[Path] = (),
     **results: Any,
 ) -> None:
-    """Write run.json into a staging folder. `inputs` are files or folders; `results` are added as given."""
-    # A pipe has been used up by now, so it has no hash.
-    files = [file for path in inputs for file in files_under(Path(path))]
+    """Write run.json into a staging folder. It may be published, so no path shows a folder above an input.
+
+    Args:
+        inputs: Files or folders.
+        found_in: Folders that the user named, where `inputs` are only some of their files.
+        results: Added as given.
+    """
+    given = [Path(path) for path in inputs]
+    folders = [_absolute(path) for path in (*found_in, *given) if path.is_dir()]
     record = {
         "command": command,
         "versions": {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
         "settings": settings,
         "seed": seed,
         "inputs": [
-            {"path": str(file), "sha256": file_hash(file) if file.is_file() else None} for file in files
+            {"path": _shown(_absolute(file), folders), "sha256": _input_hash(file)}
+            for path in given
+            for file in files_under(path)
         ],
     }
     (folder / RUN_FILE).write_text(json.dumps(record | results, default=_plain), encoding="utf-8")
 
 
+def _absolute(path: Path) -> Path:
+    """Without following links, which may lead to folders that the user never named."""
+    return Path(os.path.abspath(path))
+
+
+def _shown(file: Path, folders: list[Path]) -> str:
+    top = next((folder for folder in folders if file.is_relative_to(folder)), file)
+    return file.relative_to(top.parent).as_posix()
+
+
+def _input_hash(file: Path) -> str | None:
+    """None for a pipe, which has been used up by now, and for a file that was skipped as unreadable."""
+    return file_hash(file) if file.is_file() and os.access(file, os.R_OK) else None
+
+
 def _plain(value: Any) -> Any:
+    if isinstance(value, Path):
+        return _absolute(value).name
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
@@ -74,6 +100,18 @@ def seal_run(staging: Path, kept: Mapping[str, str]) -> None:
     record = {"format": FORMAT, "format_version": FORMAT_VERSION, **details, "outputs": outputs}
     if kept:
         record["earlier_outputs"] = kept
+    _write_sealed(path, record)
+
+
+def write_unfinished(staging: Path, earlier: Mapping[str, str]) -> Path:
+    """A copy of the sealed run.json for the time in which its files replace the `earlier` ones."""
+    record = json.loads((staging / RUN_FILE).read_bytes())
+    del record["checksum"]
+    _write_sealed(path := staging / f".{RUN_FILE}", record | {"still_replacing": earlier})
+    return path
+
+
+def _write_sealed(path: Path, record: dict[str, Any]) -> None:
     text = json.dumps(record | {"checksum": _checksum(record)}, indent=2, ensure_ascii=False)
     path.write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
 
@@ -91,4 +129,9 @@ def earlier_outputs(folder: Path) -> dict[str, str]:
         raise InputError(f"{path} comes from a newer variorum. Upgrade, or choose another folder.")
     if record.pop("checksum", None) != _checksum(record):
         return {}
-    return record.get("earlier_outputs", {}) | record["outputs"] | {RUN_FILE: file_hash(path)}
+    left = {
+        name: digest
+        for name, digest in record.get("still_replacing", {}).items()
+        if (folder / name).is_file() and file_hash(folder / name) == digest
+    }
+    return record.get("earlier_outputs", {}) | record["outputs"] | left | {RUN_FILE: file_hash(path)}
