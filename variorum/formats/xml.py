@@ -9,6 +9,13 @@ from variorum.errors import InputError
 XML_ID = "{http://www.w3.org/XML/1998/namespace}id"
 
 
+class _NoOtherFiles(etree.Resolver):
+    """With `collect_ids=False`, lxml opens a DOCTYPE's file despite `load_dtd=False`."""
+
+    def resolve(self, url: str, public_id: str, context: object) -> object:
+        return self.resolve_string("", context)
+
+
 def parse_xml(path: str | Path) -> etree._Element:
     """The root element, without comments and processing instructions.
 
@@ -22,6 +29,7 @@ def parse_xml(path: str | Path) -> etree._Element:
         remove_pis=True,
         collect_ids=False,  # Editions in progress repeat ids, and are still readable.
     )
+    parser.resolvers.add(_NoOtherFiles())
     path = Path(path)
     data = path.read_bytes()
     if not data.strip():
