@@ -82,7 +82,7 @@ def sweep(
         )
         summary = summarize(results)
         for name, table in {"results.csv": results, "summary.csv": summary}.items():
-            write_csv(staging / name, list(table), table.astype(object).fillna("").to_numpy().tolist())
+            write_csv(staging / name, list(table), table.to_numpy(object, na_value="").tolist())
         means = markdown(format_means(summary).reset_index())
         (staging / "summary.md").write_text(means, encoding="utf-8")
         box_plots(results).savefig(staging / "scores.svg")
