@@ -54,4 +54,4 @@ def test_its_modules_and_classes_have_the_members_that_it_shows():
     owners = [(import_module(path), names) for path, names in MODULES.items()]
     owners += [(resolve_name(path), names) for path, names in MEMBERS.items()]
     for owner, names in owners:
-        assert set(names.split()) <= {*dir(owner), *getattr(owner, "__annotations__", ())}, owner
+        assert set(names.split()) <= {*dir(owner), *getattr(owner, "__dataclass_fields__", ())}, owner
