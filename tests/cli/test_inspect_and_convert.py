@@ -22,6 +22,17 @@ def test_inspect_applies_the_reading_options(table, capsys):
     assert (facts["omissions"], facts["dates"]) == ({"A": 0, "B": 1}, {"A": [900, 950]})
 
 
+def test_inspect_renames_and_keeps_witnesses_and_types(tmp_path, capsys):
+    types = ["type", "", "lexical", "gap", "lexical", "", "style"]
+    (tmp_path / "t.csv").write_text(
+        delimited([*row, x] for row, x in zip([SIGLA, *ROWS], types, strict=True))
+    )
+    options = ["--rename", "A=V", "--only", "C,V", "--types", "lexical,gap", "--type-weight", "gap=0"]
+    assert main(["inspect", str(tmp_path / "t.csv"), "--json", *options]) == 0
+    facts = json.loads(capsys.readouterr().out)
+    assert (facts["witnesses"], facts["unit_types"]) == (["V", "C"], {"lexical": 2})
+
+
 def test_inspect_says_how_gaps_were_taken(table, capsys):
     main(["inspect", table, "--empty", "lacuna"])
     printed = capsys.readouterr().out

@@ -30,6 +30,13 @@ def test_equals_the_loop_over_triples(seed):
     assert sign_similarity(true, true) == 100
 
 
+def test_a_witness_that_only_the_estimate_has_can_count_as_lost():
+    edges = [("A", "X"), ("X", "B"), ("X", "C"), ("C", "D")]
+    score = sign_similarity(CHAIN, Stemma.from_edges(edges), shared=True)
+    assert score == pytest.approx(by_triples(CHAIN, Stemma.from_edges(edges, lost=["X"])))
+    assert score < 100
+
+
 @pytest.mark.parametrize(
     ("edges", "message"),
     [

@@ -51,6 +51,13 @@ def test_a_square_table_is_turned_the_right_way(tmp_path, table):
     assert cells(read_written(tmp_path, "square.json", content)) == ROWS[:3]
 
 
+def test_a_square_table_that_shows_no_direction_needs_an_option(tmp_path):
+    content = json.dumps({"witnesses": ["A", "B"], "table": [[["in"], ["ex"]], [["lux"], ["nox"]]]})
+    with pytest.raises(InputError, match="--witnesses-in"):
+        read_written(tmp_path, "square.json", content)
+    assert read_written(tmp_path, "square.json", content, witnesses_in="rows").row(0) == ["in", "lux"]
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [('{"a": 1}', "not CollateX"), ("[1, 2]", "not CollateX"), ('{"table": [', "not valid JSON")],

@@ -68,6 +68,65 @@ def test_numbered_survivors_may_be_inner_nodes():
     assert from_newick("((33,81)1739,424);").witnesses == ("1739", "33", "81", "424")
 
 
+@pytest.mark.parametrize(
+    ("text", "survivors", "support"),
+    [
+        ("((A,B)2344,C,D);", {"2344"}, []),
+        ("((A,B)424,C,D);", {"424"}, []),
+        ("((01,03)33,81);", {"33"}, []),
+        ("((A:1,B:1)950:1,(C:1,D:1)700:1,E:1);", set(), [0.7, 0.95]),
+        ("(A:1,(B:1,(C:1,D:1)Node3/60:1)Node2/80/90:1,E:1)Node1;", set(), [0.6, 0.9]),
+        ("(A:1,(B:1,(C:1,D:1)/60:1)80/:1,E:1);", set(), [0.6, 0.8]),
+    ],
+)
+def test_inner_labels_are_sigla_or_support(text, survivors, support):
+    stemma = from_newick(text)
+    assert set(stemma.witnesses) - {*"ABCDE", "01", "03", "81"} == survivors
+    assert ([] if stemma.support is None else sorted(stemma.support[stemma.support > 0])) == support
+
+
+NEXUS_TREES = """#NEXUS
+begin taxa; dimensions ntax=3; taxlabels K 'L 1' 1739; end;
+begin trees; translate 1 K, 2 'L 1', 3 1739;
+  tree first [p = 0.5] = [&W 1] [&R] ((1[&h={1,2}]:1,2:1)[&posterior=0.9,note="a;b"]:1,3:2);
+  %s
+end;"""
+
+
+def test_a_nexus_tree_goes_through_its_table(tmp_path):
+    (tmp_path / "t.tre").write_text(NEXUS_TREES % "")
+    stemma = read_stemma(tmp_path / "t.tre")
+    assert (stemma.witnesses, stemma.rooted, stemma.support[0]) == (("K", "L 1", "1739"), True, 0.9)
+
+
+def test_one_of_several_trees_is_picked_by_number(tmp_path):
+    (tmp_path / "t.tre").write_text(NEXUS_TREES % "tree second = [&U] (3,2,1);")
+    (tmp_path / "t.nwk").write_text("(A,B);\n('C;',D);\n")
+    with pytest.raises(InputError, match="from 1 to 2, with `convert --tree`"):
+        read_stemma(tmp_path / "t.tre")
+    assert read_stemma(tmp_path / "t.tre", tree=2).witnesses == ("1739", "L 1", "K")
+    assert read_stemma(tmp_path / "t.nwk", tree=2).witnesses == ("C;", "D")
+
+
+def test_grey_nodes_are_lost_unless_all_are_grey():
+    stemma = from_dot(
+        'digraph { # O\'s line\n o [color=gray, label="O"]; x [color="grey", label=""]; o -> x -> A }'
+    )
+    assert (stemma.witnesses, stemma.lost) == (("A",), ("O", "x"))
+    assert from_dot("digraph { node [color=grey]; A -> B }").lost == ()
+
+
+def test_stemmaweb_leaves_out_quote_marks():
+    stemma = from_dot("digraph s { 1 [class=hypothetical,label=*]\n 1->2b; 1 -> C' [support=0.5] }")
+    assert stemma.named_edges == [("1", "2b"), ("1", "C'")]
+
+
+@pytest.mark.parametrize("nodes", ["K; L;", "L; K;"])
+@pytest.mark.parametrize("edges", ["L -> M; K -> M", "L -> {N M}; K -> M", '{"L"} -> M [x=K]; K -> M'])
+def test_the_first_edge_to_a_copy_is_from_its_main_exemplar(nodes, edges):
+    assert ("L", "M") in from_dot(f"digraph {{ {nodes} O -> K; O -> L; {edges} }}").named_edges
+
+
 def test_a_second_parent_or_a_loop_is_contamination():
     for text in ("digraph { a -> b; a -> c; b -> d; c -> d }", "graph { a -- b -- d; a -- c -- d }"):
         stemma = from_dot(text)

@@ -42,6 +42,24 @@ SAME_TABLE = {
     "notes": delimited(
         [[*row, note] for row, note in zip(TABLE, ["Notes", "", "hm", *[""] * 4], strict=True)]
     ),
+    "remarks in any language": delimited(
+        [[*row, note] for row, note in zip(TABLE, ["Uwagi", "", "rasura", *[""] * 4], strict=True)]
+    ),
+    "labels last": delimited([[*row[1:], row[0]] for row in labelled("Z", "123456")]),
+    "centuries": delimited([SIGLA, ["s. IX", "s. IX", "11th c."], *ROWS]),
+    "shelfmarks and years": delimited([SIGLA, ["Add. 5", "lat. 7", "Cod. 9"], ["900", "950", "1100"], *ROWS]),
+    "dates at the foot": delimited([*labelled("", "123456"), ["date", "900", "900", "1100"]]),
+    "dates beside the sigla": delimited([[row[0], "saec. X", *row[1:]] for row in TURNED]),
+    "only what departs from the lemma": delimited(
+        [["Lemma", *SIGLA], *([row[0], *("" if x == row[0] else x or "om." for x in row)] for row in ROWS)]
+    ),
+    "words beside their states": delimited(
+        [
+            ["taxon", "character", "state", "value"],
+            *([row[0], f"U{n}", "0", row[n] or "om."] for row in TURNED for n in range(1, 7)),
+        ]
+    ),
+    "rows after a count": delimited([["", "MS", *"123456"], *([str(n), *x] for n, x in enumerate(TURNED))]),
     "rows": delimited(TURNED),
     "rows under numbers": delimited([["", *"123456"], *TURNED]),
     "rows under a heading": delimited([["Witness", *(f"u{n}" for n in range(6))], *TURNED]),
@@ -161,6 +179,103 @@ def test_a_table_of_numbered_readings(tmp_path, turned):
     assert cells(collation) == [[cell if cell.isdigit() else None for cell in row] for row in rows]
 
 
+def test_the_conventions_of_r_among_numbers(tmp_path):
+    text = '"","K","L","M"\n"VL1",1,0,2\n"VL2",NA,1,"1,2"\n"VL3",1,1,2\n'
+    expected = [["1", "", "2"], [None, "1", {"1", "2"}], ["1", "1", "2"]]
+    assert cells(read_written(tmp_path, "table.csv", text)) == expected
+
+
+def test_zero_is_a_reading_where_the_readings_count_from_it(tmp_path):
+    text = "unit,K,L,M\n1.1,0,1,2.0\n1.2,0,0,NA\n1.3,0,1,1.0\n"
+    expected = [["0", "1", "2"], ["0", "0", None], ["0", "1", "1"]]
+    assert cells(read_written(tmp_path, "table.csv", text)) == expected
+
+
+def test_the_marks_of_the_new_testament_among_letters(tmp_path):
+    text = "unit,01,03,33\n1.1,a,zz,a/b\n1.2,a,,b\n"
+    assert cells(read_written(tmp_path, "table.csv", text)) == [["a", None, {"a", "b"}], ["a", None, "b"]]
+
+
+def test_a_witness_that_lacks_its_siglum_is_kept_and_named(tmp_path):
+    collation = read_written(tmp_path, "table.csv", delimited([["A", "", "C"], *ROWS]))
+    assert (collation.witnesses, cells(collation)) == (("A", "unnamed", "C"), ROWS)
+    assert "The witness after A has no siglum" in " ".join(collation.notes)
+
+
+def test_empty_cells_beside_a_base_manuscript_need_an_option(tmp_path):
+    text = delimited(
+        [SIGLA, *([row[0], *("" if x == row[0] else x or "om." for x in row[1:])] for row in ROWS)]
+    )
+    with pytest.raises(InputError, match=r"hardly ever repeat A.*--empty lemma"):
+        read_written(tmp_path, "table.csv", text)
+    assert cells(read_written(tmp_path, "table.csv", text, empty="lemma")) == ROWS
+
+
+def test_fragments_beside_a_lemma_do_not_agree_with_it(tmp_path):
+    rows = [
+        [f"w{'x' * n}", *(f"w{'x' * n}" if n // 10 == part else "" for part in range(3))] for n in range(30)
+    ]
+    collation = read_written(tmp_path, "table.csv", delimited([["lemma", *SIGLA], *rows]))
+    assert collation.row(0) == ["w", None, None]
+
+
+def test_a_column_that_agrees_with_nothing_is_settled_by_an_option(tmp_path):
+    sigla = ["Vaticanus", "Parisinus", "Bernensis", "Anglice"]
+    english = ["at", "first", "was", "word", "and", "light"]
+    text = delimited([sigla, *([*row, word] for row, word in zip(ROWS, english, strict=True))])
+    with pytest.raises(InputError, match=r"Anglice agrees with no witness.*--exclude"):
+        read_written(tmp_path, "table.csv", text)
+    assert cells(read_written(tmp_path, "table.csv", text, exclude=["Anglice"])) == ROWS
+    assert read_written(tmp_path, "table.csv", text, only=sigla).witnesses == tuple(sigla)
+
+
+def test_units_are_chosen_and_weighted_by_their_columns(tmp_path):
+    extras = [["type", "weight"], ["", "0"], ["lexical", "2"], ["omission", ""], ["lexical; style", "1"]]
+    text = delimited([[*row, *extra] for row, extra in zip(TABLE, extras, strict=False)])
+    collation = read_written(tmp_path, "table.csv", text)
+    assert (cells(collation), collation.unit_weights) == (ROWS[1:4], (2, 1, 1))
+    chosen = read_written(tmp_path, "table.csv", text, types=["lexical"], type_weights={"style": 0.5})
+    assert (chosen.unit_labels, chosen.unit_weights) == (("2", "4"), (2, 0.5))
+    assert chosen.unit_types == (("lexical",), ("lexical", "style"))
+    with pytest.raises(InputError, match=r"No unit has the type x. The types are lexical, omission, style"):
+        read_written(tmp_path, "table.csv", text, types=["x"])
+
+
+def test_a_corrector_with_few_cells_is_silent_or_inherits(tmp_path):
+    text = delimited([[*SIGLA, "C corr."], *([*row, "verbum" * (row[2] == "sermo")] for row in ROWS)])
+    silent, heir = (read_written(tmp_path, "t.csv", text, correctors=x) for x in ("declared", "inherit"))
+    assert [row[3] for row in cells(silent)] == [None, None, None, "verbum", None, None]
+    assert [row[3] for row in cells(heir)] == ["in", "initio", "erat", "verbum", "et", "lumen"]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        ("cp1252", ["così", "è", "giù"]),
+        ("cp1252", ["fœdus"]),
+        ("cp1250", ["příliš", "žluťoučký", "kůň"]),
+        ("cp1253", ["αρχή", "λόγος", "θεός"]),
+    ],
+)
+def test_a_legacy_encoding_is_found_and_named(tmp_path, encoding, words):
+    rows = [[word] * 3 for word in words]
+    collation = read_written(tmp_path, "table.csv", delimited([*TABLE, *rows]).encode(encoding))
+    assert cells(collation) == ROWS + rows
+    assert f"was read as Windows-{encoding[2:]}" in " ".join(collation.notes)
+
+
+def test_an_encoding_can_be_given(tmp_path):
+    content = delimited([*TABLE, ["Größe"] * 3]).encode("mac-roman")
+    assert read_written(tmp_path, "table.csv", content, encoding="mac-roman").readings[-1] == ("Größe",)
+    with pytest.raises(InputError, match="no encoding klingon"):
+        read_written(tmp_path, "table.csv", content, encoding="klingon")
+
+
+def test_a_stray_byte_in_utf8_is_named_by_its_line(tmp_path):
+    with pytest.raises(InputError, match="not valid UTF-8 text at line 3"):
+        read_written(tmp_path, "table.csv", "A,B\nété,été\n".encode() + b"for\xeat,foret\n")
+
+
 def test_a_workbook_with_numbers_for_sigla_and_a_cover_sheet(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["About this collation"])
@@ -196,14 +311,17 @@ def test_a_witness_with_no_text_is_named(tmp_path):
         ("A,B,C\n", "no readings"),
         ("A,B,A\nin,in,in\nlux,lux,lux\n", "Repeated sigla: A"),
         (delimited(ROWS), "row of sigla missing"),
-        (delimited([*TABLE, ["a", "b", "c", "d"]]), 'Row 8 has the cell "d" under no siglum'),
+        (delimited([*TABLE, ["lux", "", "lux", ""]]), "Row 8 has 4 cells, and the others 3"),
+        ("A,B,\nin,in,\nlux,lux,d\n", 'Row 3 has the cell "d" under no siglum'),
+        (delimited([*TABLE, ["#NAME?", "x", "x"]]), "Unit 7 has #NAME?"),
+        (",P1,P2,P3\n1,a,a,b\n2,a,b,b\n3,b,a,a\n", "Cannot tell .* --witnesses-in"),
         ("A,B\n1.0,0.0\n0.0,1.0\n", "weights"),
         (b"PK\x03\x04 not a workbook", "not a workbook"),
         (bytes(range(256)) * 4, "not a text file"),
         (delimited([[f"w{n}" for n in range(2001)], *(["lux"] * 2001, ["erat"] * 2001)]), "limit is 2,000"),
         ("A,B\n" + "lux,lux\nerat,erat\n" * 100_010, "limit is 200,000"),
     ],
-    ids=range(12),
+    ids=range(15),
 )
 def test_a_bad_table_is_refused_with_the_cause(tmp_path, content, cause):
     with pytest.raises(InputError, match=cause):

@@ -2,7 +2,7 @@ import pytest
 from collation_samples import ROWS, SIGLA, cells
 
 from variorum import Collation, InputError
-from variorum.texts.collation import choices
+from variorum.texts.collation import choices, weighting
 from variorum.texts.collation.layers import layer_of
 
 
@@ -64,6 +64,28 @@ def test_without_correctors_a_manuscript_has_its_first_hand():
     rows = [["lux", "nox", "lux", "dux"], ["et", None, "et", "ac"]]
     kept = choices.without_correctors(Collation.from_rows(["E", "E (a.c.)", "424", "424C1"], rows))
     assert (kept.witnesses, cells(kept)) == (("E", "424"), [["nox", "lux"], ["et", "et"]])
+
+
+def test_a_corrector_inherits_what_the_scribe_first_wrote():
+    rows = [["lux", "nox", None], ["et", None, None], ["a", None, "b"], [None, None, None]]
+    heirs = choices.with_inheriting_correctors(Collation.from_rows(["01", "01*", "01C1"], rows))
+    assert cells(heirs) == [["lux", "nox", "nox"], ["et", "et", "et"], ["a", "a", "b"], [None] * 3]
+
+
+def test_renaming_moves_the_date_and_refuses_a_clash():
+    collation = choices.with_dates(Collation.from_rows(SIGLA, ROWS), {"A": 900})
+    swapped = choices.renamed(collation, {"A": "B", "B": "A"})
+    assert (swapped.witnesses, swapped.dates) == (("B", "A", "C"), {"B": (900, 900)})
+    with pytest.raises(InputError, match="Repeated sigla: B"):
+        choices.renamed(collation, {"A": "B"})
+
+
+def test_units_that_are_left_out_leave_their_shared_text():
+    rows = [[*row[:2], ("x", row[2])] for row in ROWS]
+    collation = Collation.from_rows(SIGLA, rows, shared_text=tuple("abcdefg"))
+    kept = weighting.weighted(collation, [0, 2, 0, 0, 1, 0])
+    assert (kept.shared_text, kept.unit_weights) == (("b", "c d e", "f"), (2, 1))
+    assert cells(kept) == [cells(collation)[1], cells(collation)[4]]
 
 
 @pytest.mark.parametrize("siglum", ["Ac", "Aac", "A1", "A'", "4240", "424S", "Amg"])

@@ -14,6 +14,7 @@ def convert(
     /,
     *,
     max_states: int | None = None,
+    tree: int | None = None,
     force: Annotated[bool, Parameter(negative=())] = False,
     reading: ReadingOptions = DEFAULT_READING,
 ) -> None:
@@ -23,6 +24,7 @@ def convert(
         source: A collation, a folder of transcriptions, or a stemma.
         target: The file to write. Its ending gives the format: .csv, .tsv, .xlsx, .nex, .phy, .dot or .nwk.
         max_states: The most readings that a unit may have in NEXUS (10, for MrBayes) or PHYLIP (8, for pars).
+        tree: Which to take, counting from 1, from a file of several trees.
         force: Replace the target if it is there.
     """
     from variorum.errors import InputError
@@ -34,7 +36,7 @@ def convert(
         raise InputError(f"{target} is the file being read. Choose another name.")
     with atomic_file(target, force=force) as draft:
         if target.suffix.lower() in STEMMA_WRITERS:
-            stemma = read_stemma(source)
+            stemma = read_stemma(source, tree=tree, encoding=reading.encoding)
             write_stemma(stemma, draft)
             notes, summary = [], f"{len(stemma.witnesses):,} witnesses, {len(stemma.lost):,} lost"
         else:

@@ -63,6 +63,8 @@ def _lines(facts: dict[str, Any]) -> Iterator[str]:
                 f"{facts['omissions'][siglum]:>9,}  {facts['ambiguous'][siglum]:>9,}  {date}"
             ).rstrip()
         yield ""
+        if facts["unit_types"]:
+            yield "types: " + ", ".join(f"{name} {count:,}" for name, count in facts["unit_types"].items())
     if "documents" in facts:
         yield ", ".join(f"{name}: {facts[name]:,}" for name in ("documents", "tokens", "modifications"))
         for name in ("kinds", "languages"):

@@ -21,30 +21,46 @@ class ReadingOptions:
     """How to read a collation.
 
     Attributes:
+        only: Sigla to keep, as A,B.
         exclude: Sigla to leave out, as A,B.
+        rename: New sigla, as OLD=NEW. The other options use the new ones.
         section: The units to keep, as FIRST..LAST (labels or numbers) or as one label.
+        types: Keep only the units to which the file gives one of these types; `inspect` lists them.
+        type_weight: How much a unit of one of the file's types counts, as orthographic=0.5; 0 leaves it out.
         ignore: Differences to overlook: any of spelling,case,accents,punctuation.
-        correctors: Make each corrector its own witness, omit them all, or keep those that the file declares.
+        correctors: Keep the correctors that the file declares, make each its own witness, let each also
+            inherit the first hand where it is not cited, or omit them all.
         date: A witness's date, as SIGLUM=1150 or SIGLUM=1100-1200. Repeat it for others.
         empty: What an empty cell of a table means. With auto, long gaps are lacunae and short ones omissions.
+            With lemma, it agrees with the lemma or the first witness.
         witnesses_in: Where a table has its witnesses.
         sheet: The sheet of a workbook. By default, the fullest.
+        encoding: That of a text file, such as cp1252 or mac-roman. By default it is detected.
     """
 
+    only: _Repeated = field(default_factory=list)
     exclude: _Repeated = field(default_factory=list)
+    rename: _Repeated = field(default_factory=list)
     section: str | None = None
+    types: _Repeated = field(default_factory=list)
+    type_weight: _Repeated = field(default_factory=list)
     ignore: _Repeated = field(default_factory=list)
-    correctors: Literal["declared", "own", "omit"] = "declared"
+    correctors: Literal["declared", "own", "inherit", "omit"] = "declared"
     date: _Repeated = field(default_factory=list)
-    empty: Literal["auto", "lacuna", "omission"] = "auto"
+    empty: Literal["auto", "lacuna", "omission", "lemma"] = "auto"
     witnesses_in: Literal["auto", "columns", "rows"] = "auto"
     sheet: str | None = None
+    encoding: str | None = None
 
     def read(self, path: Path) -> "Collation":
         from variorum.formats.collation_files import read_collation
 
         return read_collation(
             path,
+            only=_items(self.only),
+            rename=dict(map(_renaming, _items(self.rename))),
+            types=_items(self.types),
+            type_weights=dict(map(_type_weight, _items(self.type_weight))),
             exclude=_items(self.exclude),
             section=self.section,
             ignore=_items(self.ignore),
@@ -53,6 +69,7 @@ class ReadingOptions:
             empty=self.empty,
             witnesses_in=self.witnesses_in,
             sheet=self.sheet,
+            encoding=self.encoding,
         )
 
 
@@ -61,6 +78,20 @@ DEFAULT_READING = ReadingOptions()
 
 def _items(values: list[str]) -> list[str]:
     return [item.strip() for value in values for item in value.split(",") if item.strip()]
+
+
+def _renaming(text: str) -> tuple[str, str]:
+    old, _, new = text.partition("=")
+    if not old.strip() or not new.strip():
+        raise InputError(f"Cannot read the renaming {text}. Write OLD=NEW.")
+    return old, new
+
+
+def _type_weight(text: str) -> tuple[str, float]:
+    match = re.fullmatch(r"(.+?)\s*=\s*(\d*\.?\d+)", text)
+    if not match:
+        raise InputError(f"Cannot read the weight {text}. Write it as orthographic=0.5.")
+    return match[1], float(match[2])
 
 
 def _date(text: str) -> tuple[str, tuple[int, int]]:

@@ -11,23 +11,28 @@ from variorum.errors import InputError
 from variorum.texts.stemma import Stemma
 
 
-def sign_similarity(true: Stemma, estimate: Stemma) -> float:
+def sign_similarity(true: Stemma, estimate: Stemma, *, shared: bool = False) -> float:
     """The average sign similarity in percent (Roos and Zou 2011, eq. 15).
 
     For every three witnesses i, j, k it asks whether j or k is fewer edges away from i. The stemmata
     earn 1 if they agree, 1/2 if just one of them has a tie, and 0 otherwise. Paths ignore direction
     and may use contamination. Witnesses of `true` that `estimate` lacks count as lost manuscripts.
+    With `shared`, so do those of `estimate` that `true` lacks; without it they are an error.
 
     >>> chain = Stemma.from_edges([("A", "B"), ("B", "C")])
     >>> sign_similarity(chain, chain)
     100.0
     """
-    witnesses = estimate.witnesses
-    if unknown := sorted(set(witnesses) - set(true.witnesses)):
-        raise InputError(f"The estimate has witnesses that the true stemma lacks: {', '.join(unknown)}.")
+    known = set(true.witnesses)
+    witnesses = [siglum for siglum in estimate.witnesses if siglum in known]
+    if not shared and (unknown := sorted(set(estimate.witnesses) - known)):
+        raise InputError(
+            f"The estimate has witnesses that the true stemma lacks: {', '.join(unknown)}. "
+            "To score the others, give --shared."
+        )
     count = len(witnesses)
     if count < 3:
-        raise InputError(f"The score compares triples of witnesses, and the estimate has only {count}.")
+        raise InputError(f"The score compares triples of witnesses, and the stemmata share only {count}.")
     others = ~np.eye(count, dtype=bool)
     true_rows = _path_lengths(true, witnesses, "true stemma")[others].reshape(count, -1)
     estimated_rows = _path_lengths(estimate, witnesses, "estimate")[others].reshape(count, -1)

@@ -10,8 +10,10 @@ from lxml.etree import _Element as Element
 
 from variorum.errors import MAX_UNITS, MAX_WITNESSES, InputError, check_limit
 from variorum.formats.decoding import tidy
-from variorum.formats.tables.layout import agreement
-from variorum.formats.tables.table import LACUNA_MARK, without_common_extension
+from variorum.formats.tables.layout import Direction
+from variorum.formats.tables.marks import LACUNA_MARK
+from variorum.formats.tables.orientation import lead_in_agreement
+from variorum.formats.tables.table import without_common_extension
 from variorum.formats.tei.apparatus import collation_from_apparatus
 from variorum.formats.xml import local_name
 from variorum.texts.collation import Collation
@@ -51,7 +53,7 @@ def _untagged(text: str) -> str:
     return tidy(_TAG.sub("", _STRUCK_OR_NOTE.sub("", text)))
 
 
-def collation_from_json(text: str, *, empty: Empty) -> Collation:
+def collation_from_json(text: str, *, empty: Empty, witnesses_in: Direction = "auto") -> Collation:
     """Read "witnesses" and "table", either way round; or "alignment"; or align CollateX's input."""
     try:
         document = json.loads(text)
@@ -72,7 +74,13 @@ def collation_from_json(text: str, *, empty: Empty) -> Collation:
         ) from error
     by_witness = len(table) == len(sigla)
     if by_witness and all(len(row) == len(sigla) for row in table):
-        by_witness = agreement(_turned(table)) > agreement(table)
+        lead = lead_in_agreement(table, _turned(table))
+        if witnesses_in == "auto" and not lead and _turned(table) != list(map(tuple, table)):
+            raise InputError(
+                "The table is square, and its witnesses may lie either way. "
+                "Say which, with --witnesses-in columns or --witnesses-in rows."
+            )
+        by_witness = lead < 0 if witnesses_in == "auto" else witnesses_in == "rows"
     return _from_rows(sigla, _turned(table) if by_witness else table, empty)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from variorum.formats.collatex import is_collatex
 from variorum.formats.transcriptions import transcription_files
-from variorum.formats.xml import parse_xml
+from variorum.formats.xml import local_name, parse_xml
 
 _XML_ENDINGS = (".xml", ".tei")
 
@@ -16,16 +16,18 @@ def kinds_of(paths: Sequence[Path]) -> set[str]:
     if len(paths) > 1 or path.suffix.lower() in (".jsonl", ".ndjson"):
         return {"edition"}
     if path.is_dir():
-        num_texts = len(transcription_files(path))
+        texts = transcription_files(path)
         has_editions = any(
             file.suffix.lower() in (*_XML_ENDINGS, ".jsonl", ".ndjson") for file in path.rglob("*")
         )
-        if has_editions and num_texts < 3:
+        if has_editions and len(texts) < 3:
             return {"edition"}
-        return {"collation", "edition"} if num_texts == 2 else {"collation"}
+        are_editions = [text.suffix.lower() for text in texts] == [".txt"] * 2
+        return {"collation", "edition"} if are_editions else {"collation"}
     if path.suffix.lower() in _XML_ENDINGS and path.exists():
         root = parse_xml(path)
         cites = any(one.get("wit") for one in root.iter("{*}lem", "{*}rdg", "{*}rdgGrp"))
-        if not (cites or is_collatex(root) or root.find(".//{*}app//{*}wit") is not None):
+        is_aligned = is_collatex(root) or local_name(root) == "graphml"
+        if not (cites or is_aligned or root.find(".//{*}app//{*}wit") is not None):
             return {"edition"}
     return {"collation"}

@@ -16,8 +16,8 @@ class _NoOtherFiles(etree.Resolver):
         return self.resolve_string("", context)
 
 
-def parse_xml(path: str | Path) -> etree._Element:
-    """The root element, without comments and processing instructions.
+def parse_xml(path: str | Path, data: bytes | None = None) -> etree._Element:
+    """The root element, without comments and processing instructions, of the file or of `data` from it.
 
     Entities that the file itself defines are expanded; an external one is an error.
     """
@@ -31,7 +31,7 @@ def parse_xml(path: str | Path) -> etree._Element:
     )
     parser.resolvers.add(_NoOtherFiles())
     path = Path(path)
-    data = path.read_bytes()
+    data = path.read_bytes() if data is None else data
     if not data.strip():
         raise InputError(f"{path.name} is empty.")
     try:

@@ -7,6 +7,7 @@ import numpy as np
 
 from variorum.texts.collation import LACUNA, Collation
 from variorum.texts.collation.gaps import omissions
+from variorum.texts.collation.weighting import type_counts
 
 if TYPE_CHECKING:
     from variorum.texts.corpus import Corpus
@@ -29,6 +30,7 @@ def describe_collation(collation: Collation) -> dict[str, Any]:
         "lacunae": by_siglum((collation.states == LACUNA).sum(axis=1) - ambiguous),
         "omissions": by_siglum(omissions(collation).sum(axis=1)),
         "ambiguous": by_siglum(ambiguous),
+        "unit_types": type_counts(collation),
         "dates": {siglum: list(span) for siglum, span in collation.dates.items()},
         "notes": list(collation.notes),
     }

@@ -18,7 +18,7 @@ SYMBOLS = (digits + ascii_uppercase)[:32]
 """IQ-TREE's symbols for morphological data, in its order."""
 
 CELL = re.compile(r"\{[^{}]*\}|\([^()]*\)|\S")
-GAP_NOTE = "Missing data ({missing}) were taken as lacunae, and gaps ({gap}) as omissions."
+GAP_NOTE = "Missing data ({missing}) were taken as lacunae, and gaps ({gap}) as empty cells."
 
 
 def cell_from_symbols(text: str, meanings: dict[str, Cell], *, words: bool = False) -> Cell:
@@ -30,6 +30,11 @@ def cell_from_symbols(text: str, meanings: dict[str, Cell], *, words: bool = Fal
         symbols = [symbol for symbol, share in re.findall(r"(\S+?):([\d.]+)", inner) if share.strip("0.")]
     else:
         symbols = inner.replace(",", " ").split() if words else re.findall(r"[^\s,/]", inner)
+    return one_of(symbols, meanings)
+
+
+def one_of(symbols: Sequence[str], meanings: dict[str, Cell]) -> Cell:
+    """The cell that has one of `symbols`; a lacuna if one of them is."""
     cells = [meanings.get(symbol, symbol) for symbol in symbols]
     return tuple(cell for cell in cells if isinstance(cell, str)) if None not in cells else None
 

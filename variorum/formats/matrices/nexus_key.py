@@ -50,6 +50,10 @@ def write_nexus(collation: Collation, path: Path, max_states: int = MRBAYES_STAT
         for name, cell, row in zip(names, cells, rows, strict=True):
             if cell is not None and (row[unit] == "?" or name in unwritten):
                 key.append(_comment("cell", unit + 1, name, *([cell] if isinstance(cell, str) else cell)))
+    key += [_comment("types", unit, *names) for unit, names in enumerate(collation.unit_types, 1) if names]
+    if collation.unit_weights:
+        key.append(_comment("weights", *collation.unit_weights))
+        notes.append("The units' weights are in the key, which other programs do not read.")
     key += [_comment("shared", place, text) for place, text in enumerate(collation.shared_text) if text]
 
     width, num_symbols = max(map(len, names), default=0), max([2, *map(len, ranked)])
@@ -105,8 +109,11 @@ def _keyed(collation: Collation, key: dict[str, list[list[str]]]) -> Collation:
         [fields[1] for fields in key["unit"]],
         {int(place): text for place, text in key["shared"]},
     )
+    types = {int(unit): tuple(names) for unit, *names in key["types"]}
     collation = replace(
         collation,
+        unit_types=tuple(types.get(unit + 1, ()) for unit in range(len(rows))) if types else (),
+        unit_weights=tuple(float(weight) for weights in key["weights"] for weight in weights),
         unit_labels=tuple(labels) if any(labels) else (),
         shared_text=tuple(shared.get(place, "") for place in range(len(rows) + 1)) if shared else (),
         symbolic=key["matrix"][0][0] == "symbols",

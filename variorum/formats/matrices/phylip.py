@@ -8,6 +8,7 @@ from variorum.errors import MAX_UNITS, MAX_WITNESSES, InputError, check_limit
 from variorum.formats.decoding import tidy
 from variorum.formats.matrices import matrix
 from variorum.texts.collation import OMISSION, Cell, Collation
+from variorum.texts.collation.gaps import Empty, mark_lacunae
 from variorum.texts.wording import counted
 
 HEADER = re.compile(r"\s*(\d+)[ \t]+(\d+)(?:[ \t]+[A-Za-z]+)*[ \t]*[\r\n]")
@@ -19,7 +20,7 @@ type _Rows = list[tuple[str, list[str]]]
 type _SplitFn = Callable[[str], tuple[str, str]]
 
 
-def collation_from_phylip(text: str) -> Collation:
+def collation_from_phylip(text: str, *, empty: Empty = "auto") -> Collation:
     """The file does not say how it is laid out, so take the layout that gives its first line's sizes."""
     header, *lines = (line for line in text.splitlines() if line.strip())
     num_witnesses, num_units = map(int, header.split()[:2])
@@ -29,7 +30,7 @@ def collation_from_phylip(text: str) -> Collation:
         for layout_fn in (_interleaved, _sequential):
             rows = layout_fn(lines, split_fn, num_witnesses, num_units)
             if rows and len(rows) == num_witnesses and all(len(cells) == num_units for _, cells in rows):
-                return _collation(rows)
+                return mark_lacunae(_collation(rows), empty)
     raise InputError(
         f"The first line promises {counted(num_witnesses, 'witness', 'witnesses')} of "
         f"{counted(num_units, 'unit')}, which the PHYLIP matrix does not have."
@@ -87,6 +88,8 @@ def write_phylip(collation: Collation, path: Path, max_states: int = PARS_STATES
     lines = [f"{names[row]:<{_NAME_LENGTH}} {symbols[row].tobytes().decode()}" for row in kept]
     path.write_text("\n".join([f"{len(kept)} {collation.num_units}", *lines, ""]), "ascii")
     notes += left_out
+    if collation.unit_weights:
+        notes.append("PHYLIP does not hold the units' weights; NEXUS does.")
     if collation.ambiguous:
         notes.append(f"PHYLIP has no ambiguous cells, so {len(collation.ambiguous):,} are written as ?.")
     return notes + matrix.overflow_note(collation, symbols, max_states, f"PHYLIP's pars takes {PARS_STATES}")

@@ -1,11 +1,19 @@
 """Stemmata in Graphviz's dot, marked up as Stemmaweb does."""
 
+import re
 from collections import Counter
 from typing import Any
 
 from variorum.errors import InputError
 from variorum.formats.stemmata.links import Link, stemma_from_links
 from variorum.texts.stemma import Stemma
+
+_TOKEN = re.compile(
+    r"""(?P<comment>//[^\n]*|/\*.*?\*/|\#[^\n]*)|"(?:[^"\\]|\\.)*"|<(?:[^<>]|<[^<>]*>)*>|->|--"""
+    r"""|(?P<name>(?:[\w.*'′]|-(?![->]))+)|\S""",
+    re.DOTALL,
+)
+_GREY = re.compile(r"(light|dark)?gr[ae]y(?!0$)\d*", re.IGNORECASE)
 
 
 def quote(text: str) -> str:
@@ -41,40 +49,84 @@ def to_dot(stemma: Stemma) -> str:
 
 
 def from_dot(text: str) -> Stemma:
-    """Read dot. Nodes of class hypothetical are lost, as are classless points and nodes labelled *."""
+    """Read dot. Nodes of class hypothetical are lost; so, with no class, are points, grey nodes and *."""
     import pygraphviz
 
+    text = _TOKEN.sub(_as_graphviz_needs, text)
+    # Asking Graphviz for an attribute is slow, and most files have few.
+    node_keys = [key for key in ("class", "label", "shape", "color") if key in text]
+    edge_keys = [key for key in ("style", "dir", "changes", "support") if key in text]
     try:
         graph = pygraphviz.AGraph(string=text)
-        names = _names(graph.nodes())
+        nodes = {str(node): _attributes(node, node_keys) for node in graph.nodes()}
     except (pygraphviz.DotError, ValueError, TypeError) as error:  # TypeError is for a node named "".
         raise InputError("This is not valid dot. Check its braces, quote marks and names.") from error
-    links = [
-        Link(
-            names[edge[0]],
-            names[edge[1]],
-            second=any(style in (edge.attr.get("style") or "") for style in ("dashed", "dotted")),
-            changes=edge.attr.get("changes"),
-            support=edge.attr.get("support"),
-        )
-        for edge in graph.edges()
-        if "invis" not in (edge.attr.get("style") or "")
-    ]
-    lost = {names[node] for node in graph.nodes() if _is_lost(node.attr)}
+    names, edges = _names(nodes), graph.edges()
+    if len({copy for _, copy in edges}) < len(edges):  # The first edge to a copy is from its main exemplar.
+        places = _edge_places(text)
+        edges.sort(key=lambda edge: places.get(edge[:2], len(places)))
+    links = []
+    for edge in edges:
+        own = _attributes(edge, edge_keys)
+        style, ends = own.get("style", ""), [names[edge[0]], names[edge[1]]]
+        parent, child = ends[::-1] if own.get("dir") == "back" else ends
+        if "invis" not in style:
+            second = "dashed" in style or "dotted" in style
+            links.append(Link(parent, child, second, own.get("changes"), own.get("support")))
+    grey = {node for node, attributes in nodes.items() if _GREY.fullmatch(attributes.get("color", ""))}
+    grey = grey if len(grey) < len(nodes) else set()  # If all are grey, it is only a style.
+    lost = {names[node] for node, attributes in nodes.items() if _is_lost(attributes, node in grey)}
     return stemma_from_links(list(names.values()), lost, links, rooted=graph.is_directed())
 
 
-def _is_lost(attributes: Any) -> bool:
-    if classes := {"extant", "hypothetical"} & set((attributes.get("class") or "").lower().split()):
+def _attributes(item: Any, keys: list[str]) -> dict[str, str]:
+    return {key: item.attr.get(key) or "" for key in keys}
+
+
+def _as_graphviz_needs(token: re.Match[str]) -> str:
+    """Stemmaweb leaves out the quote marks round 1a, which Graphviz would take as two nodes, and round *."""
+    name = token["name"]
+    return " " if token["comment"] else f'"{name}"' if name and not name.isidentifier() else token[0]
+
+
+def _edge_places(text: str) -> dict[tuple[str, str], int]:
+    """The order in which the file gives its edges. Graphviz lists them by their nodes instead."""
+    places: dict[tuple[str, str], int] = {}
+    tails: list[list[str]] = [[]]  # For each open brace, the nodes from which an edge leads into it.
+    groups: list[list[str]] = [[]]
+    last: list[str] = []
+    after_arrow = in_attributes = False
+    for match in _TOKEN.finditer(text):
+        token = match[0]
+        in_attributes = token == "[" or (in_attributes and token != "]")
+        if token in ("->", "--"):
+            after_arrow = True
+        elif token == "{":
+            tails.append(last if after_arrow else tails[-1])
+            groups.append([])
+            after_arrow = False
+        elif token == "}" and len(groups) > 1:
+            last, _ = groups.pop(), tails.pop()
+        elif not in_attributes and (match["name"] or token[0] == '"'):
+            name = token[1:-1].replace('\\"', '"') if token[0] == '"' else token
+            for tail in last if after_arrow else tails[-1]:
+                places.setdefault((tail, name), len(places))
+            groups[-1].append(name)
+            last, after_arrow = [name], False
+    return places
+
+
+def _is_lost(attributes: dict[str, str], is_grey: bool) -> bool:
+    if classes := {"extant", "hypothetical"} & set(attributes.get("class", "").lower().split()):
         return "hypothetical" in classes
-    return attributes.get("shape") == "point" or attributes.get("label") == "*"
+    return is_grey or attributes.get("shape") == "point" or attributes.get("label") == "*"
 
 
-def _names(nodes: list[Any]) -> dict[str, str]:
+def _names(nodes: dict[str, dict[str, str]]) -> dict[str, str]:
     """Stemmaweb's ids are the sigla; other programs number the nodes and put the sigla in labels."""
-    labels = {node: node.attr.get("label") or "" for node in nodes if not node.attr.get("class")}
-    counts = Counter(labels.values())
-    sigla = {
-        node: label for node, label in labels.items() if counts[label] == 1 and label not in ("", "*", "\\N")
+    labels = {node: own.get("label", "") for node, own in nodes.items() if not own.get("class")}
+    wanted = {
+        node: node if labels.get(node, "").strip() in ("", "*", "\\N") else labels[node] for node in nodes
     }
-    return {node: _unquote(sigla.get(node, str(node))) for node in nodes}
+    counts = Counter(wanted.values())
+    return {node: _unquote(name if counts[name] == 1 else node) for node, name in wanted.items()}

@@ -3,11 +3,13 @@
 What Newick cannot say goes in comments, which other programs skip: `[&lost=α,support=0.9,also=B]`
 gives a lost node's name, the support of the edge above it, and a second exemplar.
 
-The parser is a loop, because a chain of copies can be deeper than Python's stack.
+The parser is a loop, because a chain of copies can be deeper than Python's stack. That rules out the
+newick package (1.11), which fails on a chain of 1,000 and is twice as slow on a balanced tree of 2,000.
 """
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from urllib.parse import quote, unquote
 
@@ -16,7 +18,11 @@ from variorum.formats.stemmata.links import Link, stemma_from_links
 from variorum.texts.stemma import Stemma, lost_names
 
 _TOKEN = re.compile(r"'(?:[^']|'')*'|\[[^\]]*\]|[(),:;]|[^\s(),:;\[\]']+(?:[ \t]+[^\s(),:;\[\]']+)*|\S")
-_SUPPORT = re.compile(r"\d*\.?\d+(/\d*\.?\d+)*")
+_NUMBER = r"\d*\.?\d+(?:[eE][-+]?\d+)?"
+_SUPPORT = re.compile(rf"(?P<name>(?i:node)_?\d+|{_NUMBER})?(/({_NUMBER})?)*")
+_FACT = re.compile(r"[&,:](lost|also|support|prob|posterior|B)=([^,:\]]*)")
+_ROOTING = re.compile(r"\s*(?:\[[^\]]*\]\s*)*?\[&([RU])\]", re.IGNORECASE)
+_TREE = re.compile(r"(?:'(?:[^']|'')*'|\[[^\]]*\]|[^;])++;?")
 
 
 def _label(name: str) -> str:
@@ -80,8 +86,8 @@ def _parse(text: str) -> list[_Node]:
     for match in _TOKEN.finditer(text):
         token, node = match[0], nodes[current]
         if token.startswith("[") and len(token) > 1:
-            for key, value in re.findall(r"[&,](lost|also|support)=([^,\]]*)", token):
-                node.facts[key].append(unquote(value))
+            for key, value in _FACT.findall(token):
+                node.facts[key if key in ("lost", "also") else "support"].append(unquote(value))
         elif ended:
             raise InputError("The file holds more than one tree. Keep the one to read.")
         elif token == "(" and not (node.label or node.num_children or after_colon):
@@ -114,24 +120,58 @@ def _add_child(nodes: list[_Node], parent: int) -> int:
 
 
 def _take_support_values(nodes: list[_Node]) -> None:
-    """Phylogenetic programs put bootstrap values where we put the sigla of inner nodes."""
+    """Where we put the sigla of inner nodes, other programs put support, or names such as Node7/95."""
     inner = [node for node in nodes if node.num_children and node.label]
-    if not inner or not all(_SUPPORT.fullmatch(node.label) for node in inner):
+    if not inner or not all(_SUPPORT.fullmatch(node.label) for node in inner) or _are_sigla(inner, nodes):
         return
-    values = [float(node.label.rpartition("/")[2]) for node in inner]
-    numbered_sigla = any(node.label.isdigit() for node in nodes if not node.num_children)
-    distinct = max(Counter(node.label for node in nodes if node.label).values()) == 1
-    if numbered_sigla and distinct and (max(values) > 100 or nodes[0].label):
-        return
-    scale = next(scale for scale in (1, 100, max(values)) if max(values) <= scale)
-    for node, value in zip(inner, values, strict=True):
+    values = {}
+    for place, node in enumerate(inner):
+        fields = [part for part in node.label.split("/") if part]
         node.label = ""
-        node.facts["support"].append(str(value / scale))
+        if fields and fields[0][0].isalpha():
+            node.facts["lost"].append(fields.pop(0))
+        if fields:
+            values[place] = float(fields[-1])
+    highest = max(values.values(), default=0)
+    scale = next(scale for scale in (1, 100, 1000, highest) if highest <= scale)
+    for place, value in values.items():
+        inner[place].facts["support"].append(str(value / scale))
 
 
-def from_newick(text: str) -> Stemma:
-    """Read one tree. Underscores are kept. With no [&R] or [&U], a nameless three-way top means unrooted."""
+def _are_sigla(inner: list[_Node], nodes: list[_Node]) -> bool:
+    """Whether whole numbers on inner nodes are manuscripts, such as 1739, and not counts of replicates."""
+    if not all(node.label.isdigit() for node in inner) or len({node.label for node in inner}) < len(inner):
+        return False
+    leaves = {node.label for node in nodes if not node.num_children}
+    if any(node.label in leaves for node in inner):
+        return False
+    if any(node.label[0] == "0" != node.label for node in inner):
+        return True
+    # A program gives every branch a length, and the top no support.
+    is_drawn_by_hand = bool(nodes[0].label) or not any(node.length for node in nodes)
+    highest, among_numbers = max(int(node.label) for node in inner), any(map(str.isdigit, leaves))
+    if highest > 100:
+        return highest > 1000 or is_drawn_by_hand or among_numbers
+    return is_drawn_by_hand and among_numbers
+
+
+def newick_trees(text: str) -> list[str]:
+    """The text of each tree in a file."""
+    return [tree for tree in _TREE.findall(text) if re.sub(r"\[[^\]]*\]", "", tree).strip()] or [text]
+
+
+def from_newick(text: str, sigla: Mapping[str, str] | None = None) -> Stemma:
+    """Read one tree. Underscores are kept. With no [&R] or [&U], a nameless three-way top means unrooted.
+
+    Args:
+        sigla: For a tree from NEXUS, the siglum for which each token stands.
+    """
     nodes = _parse(text)
+    if sigla:
+        leaves = {node.label for node in nodes if not node.num_children}
+        for node in nodes:
+            if node.label in sigla and not (node.num_children and node.label in leaves):
+                node.label = "'" + sigla[node.label].replace("'", "''") + "'"
     _take_support_values(nodes)
     given = [
         node.label[1:-1].replace("''", "'") if node.label.startswith("'") else node.label for node in nodes
@@ -147,7 +187,7 @@ def from_newick(text: str) -> Stemma:
             support = next(iter(node.facts["support"]), None)
             links.append(Link(names[node.parent], name, changes=node.length, support=support))
         links += [Link(source, name, second=True) for source in node.facts["also"] if source in known]
-    mark = re.match(r"\s*\[&([RU])\]", text, re.IGNORECASE)
+    mark = _ROOTING.match(text)
     rooted = mark[1].upper() == "R" if mark else bool(given[0]) or nodes[0].num_children != 3
     lost = {name for name, label in zip(names, given, strict=True) if not label}
     return stemma_from_links(names, lost, links, rooted=rooted)

@@ -1,4 +1,4 @@
-"""The cells of a CSV file, a workbook or a DataFrame, as rows of text."""
+"""The cells of a CSV file or a DataFrame, as rows of text."""
 
 import csv
 import io
@@ -6,13 +6,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache
-from pathlib import Path
 from statistics import median_low
 from typing import Any
 
 from variorum.errors import MAX_TOKENS, MAX_UNITS, MAX_WITNESSES, InputError, check_limit
 from variorum.formats.decoding import tidy
-from variorum.texts.wording import listed
 
 type Grid = list[list[str]]
 
@@ -85,31 +83,6 @@ def _num_ragged(grid: Grid) -> int:
     return widths.total() - max(widths.values(), default=0)
 
 
-def grid_from_workbook(path: Path, sheet: str | None) -> tuple[Grid, list[str]]:
-    """The named sheet, or else the fullest one; and a note on the sheets that were passed over."""
-    from python_calamine import CalamineError, load_workbook
-
-    try:
-        with path.open("rb") as file:
-            book = load_workbook(file)
-        if sheet is not None and sheet not in book.sheet_names:
-            raise InputError(f"There is no sheet named {sheet}. The sheets are {listed(book.sheet_names)}.")
-        sheets = [
-            book.get_sheet_by_name(name, load_merged_cells=False)
-            for name in book.sheet_names
-            if sheet in (None, name)
-        ]
-        chosen = max(sheets, key=lambda one: one.height * one.width)
-        check_limit((chosen.total_height + 1) * (chosen.total_width + 1), MAX_TOKENS, "cells")
-        grid = _as_text(chosen.to_python(skip_empty_area=False))
-    except CalamineError as error:
-        raise InputError(f"This is not a workbook that can be read ({error}).") from error
-    others = [one.name for one in sheets if one is not chosen and one.height]
-    return grid, [f"Read the sheet {chosen.name}, and not {listed(others)}; --sheet picks another."] * bool(
-        others
-    )
-
-
 def grid_from_frame(frame: Any) -> Grid:
     """A DataFrame's column names and cells, after its index unless that merely counts the rows."""
     check_shape(*frame.shape)
@@ -117,13 +90,15 @@ def grid_from_frame(frame: Any) -> Grid:
     if frame.index.name is not None or list(frame.index) != list(range(len(frame))):
         header = [frame.index.name or "", *header]
         rows = [[label, *row] for label, row in zip(frame.index, rows, strict=True)]
-    return _as_text([header, *rows])
+    return as_text([header, *rows])
 
 
-def _as_text(rows: Iterable[Iterable[object]]) -> Grid:
+def as_text(rows: Iterable[Iterable[object]]) -> Grid:
     clean = cache(tidy)
 
     def text(value: object) -> str:
+        if isinstance(value, str):
+            return clean(value)
         # Spreadsheets keep the siglum 1739 as the number 1739.0.
         return clean(str(int(value) if isinstance(value, float) and value.is_integer() else value))
 

@@ -1,47 +1,48 @@
 """Finding the sigla, the unit labels and the readings in a grid as an editor laid it out."""
 
-import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise, zip_longest
 from typing import Literal
 
 from variorum.errors import InputError
 from variorum.formats.tables.grid import Grid, check_shape
+from variorum.formats.tables.headings import READING_HEADINGS, UNIT_MARK, Role, announced
+from variorum.formats.tables.orientation import Columns, witnesses_are_rows
+from variorum.formats.tables.roles import column_roles, descriptions
+from variorum.formats.tables.symbols import SAMPLE, counts_up
 from variorum.texts.wording import counted, listed
 
 Direction = Literal["auto", "columns", "rows"]
-type _Columns = list[tuple[str, ...]]
 
-UNIT_MARK = "#UNIT#"
-"""In the corner of a table, it leaves nothing to judge: labels are under it, and sigla are beside it."""
-
-_LABEL_HEADING = re.compile(
-    r"(variation |variant )?(units?|id|no|nr|num|number|#|ref|reference|verse?|line|locus|loc|location|place"
-    r"|pos|position|rank|row|index|chapter|book|section|page|folio|site|character|word|token|unnamed: \d+|)"
-    r"[ _]?(id|no|nr|number|#)?\.?",
-    re.IGNORECASE,
-)
-_ASIDE_HEADING = re.compile(r"notes?|comments?|remarks?|lemma|translation|gloss", re.IGNORECASE)
-_SIGLA_HEADING = re.compile(r"witness(es)?|sigl(um|a|e)|manuscripts?|mss|tax(on|a)", re.IGNORECASE)
-_READING_HEADING = re.compile(r"reading|text|state|value|variant", re.IGNORECASE)
-_DIGIT = re.compile(r"\d")
-_SAMPLE = 300
+_UNNAMED = "unnamed"
+_OF_EACH_UNIT = (Role.LEMMA, Role.TYPES, Role.WEIGHTS)
 
 
 @dataclass(frozen=True)
 class Layout:
-    """One row of cells for each unit, under the sigla."""
+    """One row of cells for each unit, under the sigla.
+
+    Attributes:
+        beside: For the lemma, the types and the weights, where the table has them, a cell for each unit.
+        literal: The table has `UNIT_MARK` in its corner.
+    """
 
     sigla: list[str]
     rows: Grid
     labels: list[str]
+    beside: dict[Role, list[str]]
+    literal: bool
     notes: list[str]
 
 
-def find_layout(grid: Grid, witnesses_in: Direction = "auto") -> Layout:
-    """Set aside titles, empty rows and columns of references, and turn the witnesses into columns."""
+def find_layout(grid: Grid, witnesses_in: Direction = "auto", named: Collection[str] = ()) -> Layout:
+    """Set aside titles, empty rows and remarks, and turn the witnesses into columns.
+
+    Args:
+        named: Headings that the user has called witnesses, which are not judged.
+    """
     numbers = [number for number, row in enumerate(grid, 1) if any(row)]
     rows = [grid[number - 1] for number in numbers]
     if not rows:
@@ -51,121 +52,130 @@ def find_layout(grid: Grid, witnesses_in: Direction = "auto") -> Layout:
     rows, numbers = rows[num_titles:], numbers[num_titles:]
     if num_empty := numbers[-1] - numbers[0] + 1 - len(numbers):
         notes.append(f"Skipped {counted(num_empty, 'empty row')}.")
-    if (
-        len(rows) > 1
-        and all(len(row) == len(rows[0]) + 1 for row in rows[1:])
-        and any(r[-1] for r in rows[1:])
-    ):
-        rows[0] = ["", *rows[0]]  # R leaves out the heading of its row names.
-    width = max(map(len, rows))
-    usual = Counter(map(len, rows)).most_common(1)[0][0]
-    short = [str(number) for number, row in zip(numbers, rows, strict=True) if len(row) < usual]
-    if short:
-        notes.append(f"Rows that end early were filled with empty cells: {listed(short, 10)}.")
-    check_shape(len(rows), width)
-    columns = [column for column in zip_longest(*rows, fillvalue="") if any(column)]
+    columns = _columns(rows, numbers, notes)
 
-    if witnesses_in == "auto" and (pivoted := _pivoted(columns)):
-        return _from_columns(
-            pivoted, numbers, [*notes, "Each row was taken as one witness's reading at one unit."]
-        )
-    if witnesses_in == "rows" or (witnesses_in == "auto" and _witnesses_are_rows(columns)):
+    if columns[0][0] == UNIT_MARK and witnesses_in != "rows":
+        return _assembled(columns, [Role.LABELS, *[Role.WITNESS] * (len(columns) - 1)], notes, literal=True)
+    if witnesses_in == "auto" and (long := _from_long_table(columns, notes)):
+        return long
+    if witnesses_in != "columns":
+        columns = _with_sigla_first(columns, notes)
+    if witnesses_in == "rows" or (witnesses_in == "auto" and witnesses_are_rows(columns)):
         columns = list(zip(*columns, strict=True))
-        numbers = list(range(1, len(columns[0]) + 1))
+        numbers = []
         notes.append("Each row of the table was taken as a witness.")
-    return _from_columns(columns, numbers, notes)
-
-
-def _pivoted(columns: _Columns) -> _Columns:
-    """For a long table, with columns of witness, unit and reading, the columns of the usual one."""
-    headings = (_SIGLA_HEADING, _LABEL_HEADING, _READING_HEADING)
-    found = [[column for column in columns if column[0] and one.fullmatch(column[0])] for one in headings]
-    if not all(found):
-        return []
-    sigla, labels, texts = (
-        found[0][0][1:],
-        list(map(".".join, zip(*found[1], strict=True)))[1:],
-        found[2][0][1:],
-    )
-    cells = dict(zip(zip(sigla, labels, strict=True), texts, strict=True))
-    if len(cells) < len(texts):
-        siglum, label = Counter(zip(sigla, labels, strict=True)).most_common(1)[0][0]
-        raise InputError(f"There is more than one row for {siglum} at {label}.")
-    units, witnesses = list(dict.fromkeys(labels)), dict.fromkeys(sigla)
-    check_shape(len(units), len(witnesses))
-    readings = ((siglum, *(cells.get((siglum, unit), "lac.") for unit in units)) for siglum in witnesses)
-    return [(UNIT_MARK, *units), *readings]
+    line = "column" if numbers else "row"
+    roles = column_roles(columns, named)
+    for role in dict.fromkeys(roles):
+        names = [x[0] or "with no heading" for x, own in zip(columns, roles, strict=True) if own is role]
+        if role is not Role.WITNESS:
+            notes.append(f"Took the {line} {listed(names)} as {role.value}, not as a witness.")
+    return _assembled(_with_every_siglum(columns, roles, numbers, notes), roles, notes, literal=False)
 
 
 def _num_titles(rows: Grid) -> int:
     """A title is a leading row with few cells, none of which agrees with the next row."""
-    filled = [sum(map(bool, row)) for row in rows[:_SAMPLE]]
-    for number, (row, below) in enumerate(pairwise(rows[:_SAMPLE])):
+    filled = [sum(map(bool, row)) for row in rows[:SAMPLE]]
+    for number, (row, below) in enumerate(pairwise(rows[:SAMPLE])):
         is_sparse = filled[number] == 1 < max(filled) or (filled[number] == 2 and max(filled) > 5)
         # Commas split a title into cells, but it still stops short of the sigla below it.
         stops_short = len(row) < len(below) == len(set(below)) and filled[number] <= 4
+        stops_short = stops_short and not _lacks_corner(rows[number:SAMPLE])
         agrees = any(cell and cell == under for cell, under in zip(row, below, strict=False))
         if agrees or not (is_sparse or stops_short):
             return number
     return 0
 
 
-def agreement(lines: Iterable[Sequence[str]]) -> float:
-    """The share of neighbouring cells that are alike. Witnesses agree often; successive words seldom do."""
-    pairs = [a == b for line in lines for a, b in pairwise(filter(_is_word, line))]
-    return sum(pairs) / max(len(pairs), 1)
-
-
-def _is_word(cell: str) -> bool:
-    return cell[:1].isalnum() and cell not in ("om.", "lac.")
-
-
-def _counts_up(cells: Sequence[str]) -> bool:
-    return (
-        len(cells) > 2
-        and all(map(str.isdecimal, cells))
-        and all(int(b) - int(a) == 1 for a, b in pairwise(cells))
-    )
-
-
-def _witnesses_are_rows(columns: _Columns) -> bool:
-    corner, top, side = columns[0][0], [column[0] for column in columns[1:]], columns[0][1:]
-    if corner == UNIT_MARK or len(side) == 0 or len(top) == 0:
+def _lacks_corner(rows: Grid) -> bool:
+    """R leaves out the heading of its row names, so its first row is one cell short."""
+    below = rows[1:]
+    if not all(len(row) == len(rows[0]) + 1 for row in below) or not any(row[-1] for row in below):
         return False
-    body = [column[1:_SAMPLE] for column in columns[1:_SAMPLE]]
-    if len(side) == 1:
-        return agreement(column[:2] for column in columns[1:_SAMPLE]) > 0.3
-    down, across = agreement(body), agreement(zip(*body, strict=True))
-    if max(down, across) > 3 * min(down, across) + 0.1:
-        return down > across
-    # The readings are symbols, which agree by chance in both directions.
-    if _SIGLA_HEADING.fullmatch(corner):
-        return True
-    top_is_sigla, side_is_sigla = (
-        all(cells) and len(set(cells)) == len(cells) and not _counts_up(cells) for cells in (top, side)
-    )
-    if top_is_sigla != side_is_sigla:
-        return side_is_sigla and (not corner or bool(_LABEL_HEADING.fullmatch(corner)) or down > across)
-    return top_is_sigla and not corner and len(top) > len(side)
+    return len(set(below[0])) < len(below[0]) or any(char.isdigit() for char in below[0][0][-1:])
 
 
-def _stands_apart(column: Sequence[str], others: _Columns) -> bool:
-    """Whether a column's cells are seldom found elsewhere in their rows, as a witness's would be."""
-    rows = [row for row, cell in enumerate(column) if cell and row][:_SAMPLE]
-    return 4 * sum(any(other[row] == column[row] for other in others) for row in rows) <= len(rows)
+def _columns(rows: Grid, numbers: list[int], notes: list[str]) -> Columns:
+    """The columns that are not empty. A row with a cell too many is refused, since its readings may shift."""
+    if _lacks_corner(rows):
+        rows = [["", *rows[0]], *rows[1:]]
+    widths = Counter(map(len, rows))
+    usual = max(widths, key=lambda width: (widths[width], -width))
+    width = max(len(rows[0]), usual)
+    for number, row in zip(numbers, rows, strict=True) if max(widths) > width else ():
+        if len(row) > width:
+            raise InputError(
+                f"Row {number} has {len(row)} cells, and the others {width}. If a reading in it holds the "
+                "separator, put that reading in quote marks."
+            )
+    if short := [str(number) for number, row in zip(numbers, rows, strict=True) if len(row) < usual]:
+        notes.append(f"Rows that end early were filled with empty cells: {listed(short, 10)}.")
+    check_shape(len(rows), width)
+    return [column for column in zip_longest(*rows, fillvalue="") if any(column)]
 
 
-def _holds_labels(column: Sequence[str], others: _Columns) -> bool:
-    cells = [cell for cell in column[1:] if cell][:_SAMPLE]
-    if not cells or len(others) < 1:
-        return False
-    if _LABEL_HEADING.fullmatch(column[0]) or _SIGLA_HEADING.fullmatch(column[0]):
-        return _counts_up(cells) or _stands_apart(column, others)
-    if sum(bool(_DIGIT.search(cell)) for cell in cells) < 0.8 * len(cells):
-        return False
-    readings = [cell for cell in others[-1][1:_SAMPLE] if cell]
-    among_words = 2 * sum(bool(_DIGIT.search(cell)) for cell in readings) < len(readings)
-    return _stands_apart(column, others) and (among_words or len(set(cells)) == len(cells) > 4)
+def _with_sigla_first(columns: Columns, notes: list[str]) -> Columns:
+    """A column that is headed as the sigla, and repeats none, goes first; a count of the rows goes."""
+    for place, column in enumerate(columns):
+        if place and announced(column[0]) is Role.SIGLA and len(set(column)) == len(column) > 3:
+            if not counts_up(columns[0][1:]) and place < len(columns) - 1:
+                break
+            if any(cell == other[row] for other in columns[:place] for row, cell in enumerate(column)):
+                break
+            if has_count := counts_up(columns[0][1:]):
+                notes.append("Skipped the first column, which counts the rows.")
+            return [column, *columns[has_count:place], *columns[place + 1 :]]
+    return columns
+
+
+def _from_long_table(columns: Columns, notes: list[str]) -> Layout | None:
+    """A long table has a row for each cell, in columns of witness, unit and reading."""
+    by_heading = {column[0].lower(): column for column in columns}
+    texts = next((by_heading[heading] for heading in READING_HEADINGS if heading in by_heading), None)
+    if texts is None:
+        return None
+    by_role: dict[Role | None, Columns] = {}
+    for column in columns:
+        by_role.setdefault(announced(column[0]), []).append(column)
+    if Role.SIGLA not in by_role or Role.LABELS not in by_role:
+        return None
+    sigla, labels = by_role[Role.SIGLA][0], list(map(".".join, zip(*by_role[Role.LABELS], strict=True)))
+    places = list(zip(sigla, labels, strict=True))[1:]
+    cells = dict(zip(places, texts[1:], strict=True))
+    if len(cells) < len(places):
+        siglum, label = Counter(places).most_common(1)[0][0]
+        raise InputError(f"There is more than one row for {siglum} at {label}.")
+    units, witnesses = list(dict.fromkeys(labels[1:])), dict.fromkeys(sigla[1:])
+    check_shape(len(units), len(witnesses))
+    beside = {role: by_role[role][0] for role in _OF_EACH_UNIT if role in by_role}
+    notes.append("Each row was taken as one witness's reading at one unit.")
+    used = [sigla, texts, *by_role[Role.LABELS], *beside.values()]
+    if unused := [column[0] or "with no heading" for column in columns if column not in used]:
+        notes.append(f"The readings are those of the column {texts[0]}; {listed(unused)} was not read.")
+    wide = [(UNIT_MARK, *units)]
+    for column in beside.values():
+        by_unit = {label: cell for label, cell in zip(labels, column, strict=True) if cell}
+        wide.append((column[0], *(by_unit.get(unit, "") for unit in units)))
+    wide += [(siglum, *(cells.get((siglum, unit), "lac.") for unit in units)) for siglum in witnesses]
+    roles = [Role.LABELS, *beside, *[Role.WITNESS] * len(witnesses)]
+    return _assembled(wide, roles, notes, literal=False, described=False)
+
+
+def _with_every_siglum(columns: Columns, roles: list[Role], numbers: list[int], notes: list[str]) -> Columns:
+    """One full column between two witnesses is a witness that lacks its siglum. Other cells are strays."""
+    witnesses = [place for place, role in enumerate(roles) if role is Role.WITNESS]
+    unnamed = [place for place in witnesses if not columns[place][0]]
+    for place in unnamed:
+        cells = columns[place][1:]
+        if len(unnamed) > 1 or place in (witnesses[0], witnesses[-1]) or 2 * cells.count("") >= len(cells):
+            row, cell = next((row, cell) for row, cell in enumerate(cells, 1) if cell)
+            where = f"Row {numbers[row]} has the cell" if numbers else "A row has the cell"
+            raise InputError(
+                f'{where} "{cell}" under no siglum. Give it one, or look for a stray separator or quote mark.'
+            )
+        notes.append(f"The witness after {columns[place - 1][0]} has no siglum, and is called {_UNNAMED}.")
+        columns = [*columns[:place], (_UNNAMED, *cells), *columns[place + 1 :]]
+    return columns
 
 
 def _carry_down(last: str, cell: str) -> str:
@@ -173,43 +183,34 @@ def _carry_down(last: str, cell: str) -> str:
     return cell or last
 
 
-def _labels_and_witnesses(columns: _Columns, notes: list[str]) -> tuple[_Columns, _Columns]:
-    """Adds a note for each column that is not taken as a witness."""
-    if columns[0][0] == UNIT_MARK:
-        return columns[:1], columns[1:]
-    num_labels = 0
-    while num_labels < len(columns) and _holds_labels(columns[num_labels], columns[num_labels + 1 :]):
-        num_labels += 1
-    references, columns = columns[:num_labels], columns[num_labels:]
-    if references:
-        names = [column[0] or "with no heading" for column in references]
-        notes.append(f"Took the column {listed(names)} as unit labels, not as a witness.")
-    for column in [column for column in columns if _ASIDE_HEADING.fullmatch(column[0])]:
-        others = [other for other in columns if other is not column]
-        if column[0].lower() == "lemma" or _stands_apart(column, others):
-            columns = others
-            notes.append(f"Set aside the column {column[0]}. If it is a witness, give it another siglum.")
-    return references, columns
+def _assembled(
+    columns: Columns, roles: Sequence[Role], notes: list[str], *, literal: bool, described: bool = True
+) -> Layout:
+    def having(role: Role) -> Columns:
+        return [column for column, own in zip(columns, roles, strict=True) if own is role]
 
-
-def _from_columns(columns: _Columns, numbers: list[int], notes: list[str]) -> Layout:
-    references, columns = _labels_and_witnesses(columns, notes)
-    for column in columns:
-        if not column[0]:
-            row = next(row for row, cell in enumerate(column) if cell)
-            raise InputError(
-                f'Row {numbers[row]} has the cell "{column[row]}" under no siglum. '
-                "Give its column a siglum, or look for a stray separator or quote mark in that row."
-            )
-    sigla, *rows = (list(row) for row in zip(*columns, strict=True)) if columns else [[]]
-    carried = [accumulate(column[1:], _carry_down) for column in references]
+    sigla, *rows = map(list, zip(*having(Role.WITNESS), strict=True)) if Role.WITNESS in roles else [[]]
+    references = [column[1:] for column in having(Role.LABELS)]
+    beside = {role: having(role)[0][1:] for role in _OF_EACH_UNIT if role in roles}
+    skipped = {number for number, row in enumerate(rows) if row == sigla}
+    if skipped and any(sigla[0] in row for row in rows if row != sigla):
+        skipped = set()  # The readings are symbols that happen to be sigla too.
+    if skipped:
+        notes.append(f"Skipped {counted(len(skipped), 'row')} with the sigla again.")
+    for number in (
+        descriptions(rows, references[0] if references else ()) if described and not literal else ()
+    ):
+        notes.append(f"Set aside {listed(filter(None, rows[number]), 3)}, which describe the witnesses.")
+        references = [(*column[:number], "", *column[number + 1 :]) for column in references]
+        skipped.add(number)
+    carried = [accumulate(column, _carry_down) for column in references]
     labels = [".".join(filter(None, parts)) for parts in zip(*carried, strict=True)]
-    repeats = {number for number, row in enumerate(rows) if row == sigla}
-    if repeats and any(sigla[0] in row for row in rows if row != sigla):
-        repeats = set()  # The readings are symbols that happen to be sigla too.
-    kept = [number for number, row in enumerate(rows) if any(row) and number not in repeats]
-    if len(kept) < len(rows):
-        notes.append(
-            f"Skipped {counted(len(rows) - len(kept), 'row')} with no readings or with the sigla again."
-        )
-    return Layout(sigla, [rows[n] for n in kept], [labels[n] for n in kept] if labels else [], notes)
+    kept = [number for number in range(len(rows)) if number not in skipped]
+    return Layout(
+        sigla,
+        [rows[number] for number in kept],
+        [labels[number] for number in kept] if labels else [],
+        {role: [cells[number] for number in kept] for role, cells in beside.items()},
+        literal,
+        notes,
+    )

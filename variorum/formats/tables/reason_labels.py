@@ -5,8 +5,9 @@ from pathlib import Path
 
 from variorum.errors import InputError
 from variorum.formats.decoding import read_text, tidy
-from variorum.formats.tables.grid import grid_from_text, grid_from_workbook
+from variorum.formats.tables.grid import grid_from_text
 from variorum.formats.tables.spreadsheet import unprotect
+from variorum.formats.tables.workbook import grid_from_workbook
 from variorum.texts.corpus import Corpus
 
 _NEEDED = ("document", "line", "reason")

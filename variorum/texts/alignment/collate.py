@@ -9,6 +9,7 @@ from variorum.errors import MAX_TOKENS, MAX_UNITS, MAX_WITNESSES, InputError, ch
 from variorum.texts.alignment.anchors import Words, phrases
 from variorum.texts.alignment.columns import Table
 from variorum.texts.alignment.joins import units_of_columns
+from variorum.texts.alignment.line_ends import with_whole_words
 from variorum.texts.alignment.tokens import letters, split_words
 from variorum.texts.collation import OMISSION, Collation
 from variorum.texts.collation.gaps import Empty, mark_lacunae
@@ -22,12 +23,14 @@ def align_texts(texts: Mapping[str, str], *, empty: Empty = "auto") -> Collation
     """Align the witnesses' texts, given by siglum, with one word or run-together word to a unit.
 
     Each witness's readings, in order, are its text: nothing is dropped, moved or respelled.
+    A word that is divided at the end of a line is made whole.
 
     Args:
         empty: Whether a place where a witness has nothing is an omission or a lacuna; by default
-            `variorum.texts.gaps.mark_lacunae` decides.
+            `variorum.texts.collation.gaps.mark_lacunae` decides.
     """
     check_limit(len(texts), MAX_WITNESSES, "witnesses")
+    texts, num_joined = with_whole_words(texts)
     # Sorting makes the alignment the same in whatever order the texts come.
     sigla = sorted(texts, key=lambda siglum: (-len(texts[siglum].split()), siglum))
     tokens, spellings = _numbered_words([texts[siglum] for siglum in sigla])
@@ -52,6 +55,8 @@ def align_texts(texts: Mapping[str, str], *, empty: Empty = "auto") -> Collation
         cells[units[columns[opens]], place] = trimmed[row[opens]]
         np.add.at(cells[:, place], units[columns[~opens]], written[row[~opens]])
     notes = tuple(_notes(sigla, positions, len(cells)))
+    if num_joined:
+        notes += (f"Joined {counted(num_joined, 'word')} divided at the end of a line.",)
     return mark_lacunae(Collation.from_rows(list(texts), map(np.ndarray.tolist, cells), notes=notes), empty)
 
 

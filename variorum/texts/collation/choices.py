@@ -1,14 +1,14 @@
 """What an editor chooses to leave out of a collation, or to overlook in it."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Literal, get_args
 from unicodedata import category, combining, normalize
 
 from variorum.errors import InputError
-from variorum.texts.collation.collation import Collation
-from variorum.texts.collation.layers import layer_of
+from variorum.texts.collation.collation import Cell, Collation
+from variorum.texts.collation.layers import layers_among
 from variorum.texts.collation.rewriting import (
     map_readings,
     noted,
@@ -20,7 +20,7 @@ from variorum.texts.collation.rewriting import (
 from variorum.texts.wording import counted, listed
 
 Difference = Literal["spelling", "case", "accents", "punctuation"]
-Correctors = Literal["declared", "own", "omit"]
+Correctors = Literal["declared", "own", "inherit", "omit"]
 type Date = int | tuple[int, int]
 
 # Letters that scribes exchanged freely, in Latin script and (by itacism) in Greek. Applied in order.
@@ -90,19 +90,60 @@ def without_witnesses(collation: Collation, sigla: Collection[str], reason: str 
     return noted(take_witnesses(collation, kept), f"Left out {listed(sigla)}, {reason}.")
 
 
+def only_witnesses(collation: Collation, sigla: Collection[str]) -> Collation:
+    """Keep these witnesses, in the file's order."""
+    _check_known(collation, sigla)
+    return without_witnesses(collation, [siglum for siglum in collation.witnesses if siglum not in sigla])
+
+
+def renamed(collation: Collation, sigla: Mapping[str, str]) -> Collation:
+    """Give witnesses new sigla, by their old ones."""
+    _check_known(collation, sigla)
+    if not all(sigla.values()):
+        raise InputError("A new siglum cannot be empty.")
+    collation = replace(
+        collation,
+        witnesses=tuple(sigla.get(siglum, siglum) for siglum in collation.witnesses),
+        dates={sigla.get(siglum, siglum): span for siglum, span in collation.dates.items()},
+    )
+    return noted(collation, f"Renamed {listed(f'{old} as {new}' for old, new in sigla.items())}.")
+
+
+def _first_hands(collation: Collation) -> Iterator[tuple[list[Cell], dict[int, Cell]]]:
+    """For each unit its cells, and for each manuscript with layers what its scribe first wrote."""
+    column = {siglum: place for place, siglum in enumerate(collation.witnesses)}
+    layers = layers_among(collation.witnesses)
+    manuscripts = {column[layer.manuscript] for layer in layers.values()}
+    firsts = [(column[layer.manuscript], column[name]) for name, layer in layers.items() if layer.first]
+    for row in rows_of(collation):
+        written = {manuscript: row[manuscript] for manuscript in manuscripts}
+        yield (
+            row,
+            written | {manuscript: row[first] for manuscript, first in firsts if row[first] is not None},
+        )
+
+
 def without_correctors(collation: Collation) -> Collation:
     """Keep one witness for each manuscript, with what its scribe first wrote wherever that is known."""
-    sigla = collation.witnesses
-    layers = {siglum: layer for siglum in sigla if (layer := layer_of(siglum, sigla))}
-    firsts = [
-        (sigla.index(layer.manuscript), sigla.index(name)) for name, layer in layers.items() if layer.first
-    ]
-    rows = list(rows_of(collation))
-    for row in rows:
-        for manuscript, first in firsts:
-            row[manuscript] = row[manuscript] if row[first] is None else row[first]
+    rows = ([firsts.get(n, cell) for n, cell in enumerate(row)] for row, firsts in _first_hands(collation))
     reason = "which are layers of other witnesses; each manuscript has its first hand's readings"
-    return without_witnesses(with_rows(collation, sigla, rows), layers, reason)
+    layers = layers_among(collation.witnesses)
+    return without_witnesses(with_rows(collation, collation.witnesses, rows), layers, reason)
+
+
+def with_inheriting_correctors(collation: Collation) -> Collation:
+    """Where a layer gives no evidence, let it read as the first hand of its manuscript does."""
+    sigla, layers = collation.witnesses, layers_among(collation.witnesses)
+    if not layers:
+        return noted(collation, "No witness is a corrector, so none inherits.")
+    heirs = [(sigla.index(name), sigla.index(layer.manuscript)) for name, layer in layers.items()]
+    rows = []
+    for row, firsts in _first_hands(collation):
+        for heir, manuscript in heirs:
+            row[heir] = firsts[manuscript] if row[heir] is None else row[heir]
+        rows.append(row)
+    note = f"Where they are not cited, {listed(layers)} have the first hand's readings."
+    return noted(with_rows(collation, sigla, rows), note)
 
 
 def section_of(collation: Collation, section: str) -> Collation:

@@ -74,10 +74,10 @@ class Collation:
             index: dict[str, int] = {}
             state_of: dict[Cell, int] = {}
             for cell in dict.fromkeys(row):
-                if isinstance(cell, str):
-                    state_of[cell] = index.setdefault(cell, len(index))
+                if cell is None or isinstance(cell, str):
+                    state_of[cell] = LACUNA if cell is None else index.setdefault(cell, len(index))
                     continue
-                choices = tuple(sorted({index.setdefault(text, len(index)) for text in cell or ()}))
+                choices = tuple(sorted({index.setdefault(text, len(index)) for text in cell}))
                 state_of[cell] = choices[0] if len(choices) == 1 else LACUNA
                 if len(choices) > 1:
                     ambiguous |= {(witness, unit): choices for witness, own in enumerate(row) if own == cell}

@@ -1,14 +1,14 @@
 """Telling a lacuna from an omission where a file shows both as nothing."""
 
 from collections import Counter
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 from jaxtyping import Bool, Int
 
 from variorum.texts.collation.collation import LACUNA, OMISSION, Collation
-from variorum.texts.collation.rewriting import noted, rows_of, with_rows
+from variorum.texts.collation.losses import remains
+from variorum.texts.collation.rewriting import noted
 from variorum.texts.wording import counted
 
 Empty = Literal["auto", "lacuna", "omission"]
@@ -49,8 +49,7 @@ def mark_lacunae(collation: Collation, empty: Empty = "auto") -> Collation:
         taken = "lacunae" if empty == "lacuna" else "omissions"
         note = f"Empty cells were taken as {taken} ({counted(int(gaps.sum()), 'cell')})."
     if lost.any():
-        marked = replace(collation, states=np.where(lost, np.int16(LACUNA), collation.states))
-        collation = with_rows(collation, collation.witnesses, rows_of(marked))
+        collation = remains(collation, range(collation.num_witnesses), lost)
     return noted(collation, note)
 
 

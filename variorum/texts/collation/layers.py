@@ -21,6 +21,12 @@ class Layer(NamedTuple):
     first: bool
 
 
+def layers_among(sigla: Collection[str]) -> dict[str, Layer]:
+    """The sigla that are layers of others."""
+    known = set(sigla)
+    return {siglum: layer for siglum in sigla if (layer := layer_of(siglum, known))}
+
+
 def layer_of(siglum: str, sigla: Collection[str]) -> Layer | None:
     """The manuscript among `sigla` of which `siglum` is a layer, if it is one."""
     for cut in range(len(siglum) - 1, 0, -1):
