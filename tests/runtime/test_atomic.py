@@ -1,3 +1,5 @@
+import errno
+
 import pytest
 
 from variorum import InputError
@@ -27,3 +29,13 @@ def test_a_failure_leaves_nothing_behind(tmp_path):
 def test_a_folder_is_not_replaced_even_by_force(tmp_path):
     with pytest.raises(InputError, match="not a file"), atomic_file(tmp_path, force=True):
         pytest.fail("the work began")
+
+
+def test_a_full_disk_is_named_even_behind_another_error(tmp_path):
+    with pytest.raises(InputError, match="no room"), atomic_file(tmp_path / "stemma.pdf"):
+        try:
+            raise OSError(errno.ENOSPC, "full")
+        finally:
+            raise AttributeError("in closing the file")
+    with pytest.raises(AttributeError), atomic_file(tmp_path / "stemma.pdf"):
+        raise AttributeError("a fault of another kind")

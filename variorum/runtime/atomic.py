@@ -48,13 +48,22 @@ def staging_folder(parent: Path) -> Iterator[Path]:
             raise InputError(f"Cannot write to {parent}: {error.strerror}.") from error
         try:
             yield staging
-        except OSError as error:
-            if error.errno not in _NO_ROOM or _is_staged(parent):
+        except Exception as error:
+            if isinstance(error, InputError) or _is_staged(parent) or not (lack := _lack_of_room(error)):
                 raise
             raise InputError(
-                f"There is no room to write to {parent} ({os.strerror(error.errno)}). "
+                f"There is no room to write to {parent} ({lack}). "
                 "What was there is unchanged. Free some space, or write to another disk."
             ) from error
+
+
+def _lack_of_room(error: BaseException | None) -> str | None:
+    """A library may fail in another way while it cleans up, as matplotlib does in a PDF."""
+    while error is not None:
+        if isinstance(error, OSError) and error.errno in _NO_ROOM:
+            return os.strerror(error.errno)
+        error = error.__context__
+    return None
 
 
 def _is_staged(folder: Path) -> bool:
