@@ -12,7 +12,7 @@ _COLUMNS_AT_ONCE = 4096
 
 
 def agreement_counts(
-    states: Int[np.ndarray, "column witness"], counts: Int[np.ndarray, " column"]
+    states: Int[np.ndarray, "column witness"], counts: Float[np.ndarray, " column"]
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each pair of witnesses, how often they agree, and how often both give evidence."""
     agreeing, shared = np.zeros((2, states.shape[1], states.shape[1]))
@@ -29,14 +29,14 @@ def agreement_counts(
 
 
 def site_distances(sites: Sites) -> Float[np.ndarray, "witness witness"]:
-    """The share of shared sites at which two witnesses differ.
+    """The share of shared sites at which two witnesses differ, each site counting by its weight.
 
     A pair that shares no site gets the shortest way through a third witness, or else the mean distance.
     """
-    counts = np.bincount([x.column for x in sites.texts if not x.echo], minlength=len(sites.columns))
+    counts = np.bincount([x.column for x in sites.texts], sites.weights * sites.counted, len(sites.columns))
     agreeing, shared = agreement_counts(sites.columns, counts)
     known = shared > 0
-    distances = np.where(known, 1 - agreeing / np.maximum(shared, 1), np.inf)
+    distances = np.where(known, 1 - agreeing / np.where(known, shared, 1), np.inf)
     np.fill_diagonal(distances, 0)
     filled = distances.copy()
     for witness in np.flatnonzero(~known.all(axis=1)):

@@ -74,7 +74,8 @@ def save_stemma_fit(fit: StemmaRecord, path: str | os.PathLike[str], *, force: b
     }
     if fit.draws:
         groups["fit"]["tree_parents"] = (("tree", "tree_node"), trees)
-    details = {name: getattr(collation, name) for name in ("unit_labels", "shared_text", "symbolic", "notes")}
+    kept = ("unit_labels", "shared_text", "symbolic", "notes", "unit_types", "unit_weights")
+    details = {name: getattr(collation, name) for name in kept}
     attrs = {
         "model": "stemma",
         "collation": details
@@ -105,6 +106,9 @@ def load_stemma_fit[Fit: StemmaRecord](path: str | os.PathLike[str], fit_class: 
         ambiguous={tuple(cell): tuple(choices) for cell, choices in details["ambiguous"]},
         dates={siglum: tuple(years) for siglum, years in details["dates"].items()},
         symbolic=details["symbolic"],
+        # Fits that were saved before units had types and weights lack both.
+        unit_types=tuple(map(tuple, details.get("unit_types", ()))),
+        unit_weights=tuple(details.get("unit_weights", ())),
         **{name: tuple(details[name]) for name in ("unit_labels", "shared_text", "notes")},
     )
     stemma = Stemma(

@@ -15,6 +15,9 @@ from variorum.texts.sites import Sites
 LARGEST_CHUNK = 512
 """The most patterns that a loop takes at a time."""
 
+UNIT_WEIGHT = "unit_weight"
+"""The feature that holds each pattern's weight, where the collation weights its units."""
+
 _LEAST_CAPACITY = 48
 
 type Shapes = Callable[[np.ndarray], list[tuple[int, int]]]
@@ -161,13 +164,20 @@ def build_patterns(
         shapes: Must give every pattern a place in a block that is wide enough.
         merge: False keeps one pattern per site.
     """
+
+    def features_of(site: int) -> dict[str, np.ndarray]:
+        features = model.features(sites.texts[site], sites.collation)
+        return (
+            {**features, UNIT_WEIGHT: sites.weights[site, ...]} if sites.collation.unit_weights else features
+        )
+
     index: dict[object, int] = {}
     members: list[tuple[int, int, dict[str, np.ndarray]]] = []
     pattern_of = np.full(len(sites), -1)
     for number, text in enumerate(sites.texts):
         if len(text.readings) == 1 and not model.is_open:
             continue
-        features = model.features(text, sites.collation)
+        features = features_of(number)
         key = (text.column, *(value.tobytes() for value in features.values())) if merge else number
         pattern_of[number] = index.setdefault(key, len(members))
         if pattern_of[number] == len(members):
@@ -176,7 +186,7 @@ def build_patterns(
     used = (pattern_of >= 0) & sites.counted
     counts = np.bincount(pattern_of[used], minlength=len(members))
     needs = np.array([num_readings + model.is_open for _, num_readings, _ in members], int)
-    example = model.features(sites.texts[0], sites.collation) if sites.texts else {}
+    example = features_of(0) if sites.texts else {}
     blocks, slots, offset = [], np.full(len(members) + 1, -1), 0
     for width, size in shapes(needs):
         chosen = np.flatnonzero((slots[:-1] < 0) & (needs <= width))

@@ -14,7 +14,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from variorum.models.copying.interface import CopyModel, Redraw, Site
-from variorum.models.likelihood.patterns import Block
+from variorum.models.likelihood.patterns import UNIT_WEIGHT, Block
 from variorum.runtime.loops import computed_once
 
 type Message = Float[Array, "*node rate_class state pattern"]
@@ -106,6 +106,5 @@ def build_transitions(model: CopyModel, block: Block) -> TransitionModel:
     over_classes = jax.vmap(over_sites, (Site(None, None, None, 0), None))  # type: ignore[arg-type]
     chance, target, root, weight, log_choices, num_unseen = over_classes(sites, block.exposure)
     root = root * class_weights[:, None, None]
-    return TransitionModel(
-        model, chance, target, root, block.counts * weight[0], log_choices[0], num_unseen[0]
-    )
+    weight = block.counts * weight[0] * block.features.get(UNIT_WEIGHT, 1)
+    return TransitionModel(model, chance, target, root, weight, log_choices[0], num_unseen[0])

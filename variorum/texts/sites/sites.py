@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property, lru_cache
 from itertools import chain
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Int
+from jaxtyping import Bool, Float, Int
 
 from variorum.texts.collation import LACUNA, Collation
 
@@ -72,6 +73,15 @@ class Sites:
     @cached_property
     def counted(self) -> Bool[np.ndarray, " site"]:
         return ~np.array([text.echo for text in self.texts], bool)
+
+    @cached_property
+    def weights(self) -> Float[np.ndarray, " site"]:
+        """The mean weight of the units that each site spans. An apparatus's shared text counts once."""
+        weights, has_shared_text = self.collation.unit_weights, bool(self.collation.shared_text)
+        if not weights:
+            return np.ones(len(self))
+        spans = (text.units if text.units or has_shared_text else [text.units.start] for text in self.texts)
+        return np.array([fmean(weights[unit] for unit in span) if span else 1.0 for span in spans])
 
     @cached_property
     def _firsts_of_units(self) -> tuple[np.ndarray, np.ndarray]:
