@@ -60,8 +60,10 @@ def staging_folder(parent: Path) -> Iterator[Path]:
 def _lack_of_room(error: BaseException | None) -> str | None:
     """A library may fail in another way while it cleans up, as matplotlib does in a PDF."""
     while error is not None:
-        if isinstance(error, OSError) and error.errno in _NO_ROOM:
-            return os.strerror(error.errno)
+        for number in _NO_ROOM:
+            # The second is how lxml, which writes workbooks, says it.
+            if getattr(error, "errno", None) == number or str(error) == f"IO_{errno.errorcode[number]}":
+                return os.strerror(number)
         error = error.__context__
     return None
 
