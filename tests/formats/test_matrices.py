@@ -108,9 +108,12 @@ def test_exclusions_and_weights_in_force(tmp_path, commands, kept, weights):
 
 def test_commands_that_are_not_followed_are_counted(tmp_path):
     extra = "begin assumptions; exset x = 1; typeset * t = ord: 1; typeset u = ord: 2; end;"
+    extra += "begin sets; charset part = other.phy: 1-9; end;"
     collation = read_written(tmp_path, "m.nex", SAME_MATRIX["plain"] + extra)
     assert cells(collation) == EXPECTED
-    assert "Did not follow the NEXUS commands EXSET without * (1), TYPESET (2)." in collation.notes
+    assert (
+        "Did not follow the NEXUS commands EXSET without * (1), TYPESET (2), CHARSET (1)." in collation.notes
+    )
 
 
 def test_sets_are_types_and_are_written_with_the_weights(tmp_path):
@@ -134,7 +137,7 @@ def test_sets_are_types_and_are_written_with_the_weights(tmp_path):
         (nexus("A 0012", dimensions="ntax=1"), "NCHAR"),
         (nexus("A 0", dimensions="ntax=3 nchar=900000"), "limit is 200,000"),
         ("3 4\nA 0012\nB 001\nC 0012\n", "promises 3 witnesses of 4 units"),
-        (SAME_MATRIX["plain"] + "begin sets; charset x = 2-9; end;", "character 9, which is not there"),
+        (SAME_MATRIX["plain"] + "begin sets; exset * x = 2-9; end;", "character 9, which is not there"),
     ],
     ids=range(8),
 )

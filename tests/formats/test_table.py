@@ -48,6 +48,8 @@ SAME_TABLE = {
     "labels last": delimited([[*row[1:], row[0]] for row in labelled("Z", "123456")]),
     "centuries": delimited([SIGLA, ["s. IX", "s. IX", "11th c."], *ROWS]),
     "shelfmarks and years": delimited([SIGLA, ["Add. 5", "lat. 7", "Cod. 9"], ["900", "950", "1100"], *ROWS]),
+    "bare centuries": delimited([SIGLA, ["XII", "XII", "XIV"], *ROWS]),
+    "shelfmarks above the sigla": delimited([["Add. 5", "lat. 7", "Cod. 9"], *TABLE]),
     "dates at the foot": delimited([*labelled("", "123456"), ["date", "900", "900", "1100"]]),
     "dates beside the sigla": delimited([[row[0], "saec. X", *row[1:]] for row in TURNED]),
     "only what departs from the lemma": delimited(
@@ -186,7 +188,7 @@ def test_the_conventions_of_r_among_numbers(tmp_path):
 
 
 def test_zero_is_a_reading_where_the_readings_count_from_it(tmp_path):
-    text = "unit,K,L,M\n1.1,0,1,2.0\n1.2,0,0,NA\n1.3,0,1,1.0\n"
+    text = "unit,K,L,M\n1.1,0,1,2.0\n1.2,0,0,n/a\n1.3,0,1E+00,1.0\n"
     expected = [["0", "1", "2"], ["0", "0", None], ["0", "1", "1"]]
     assert cells(read_written(tmp_path, "table.csv", text)) == expected
 

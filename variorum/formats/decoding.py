@@ -19,7 +19,7 @@ _ENCODINGS = (
 
 
 def decode_file(path: str | Path, encoding: str | None = None) -> tuple[str, str | None]:
-    """A file's text with no byte-order mark, and the name of its encoding if that was a guess."""
+    """A file's text with no byte-order mark or padding, and the name of its encoding if that was a guess."""
     path = Path(path)
     data = path.read_bytes()
     found = (
@@ -31,7 +31,7 @@ def decode_file(path: str | Path, encoding: str | None = None) -> tuple[str, str
     if is_guess and _is_damaged_utf8(data):
         found = "UTF-8"
     try:
-        return data.decode(found).removeprefix("\ufeff"), found if is_guess else None
+        return data.decode(found).removeprefix("\ufeff").replace("\0", ""), found if is_guess else None
     except LookupError as error:
         raise InputError(f"There is no encoding {found}. Try utf-8, cp1252 or mac-roman.") from error
     except UnicodeDecodeError as error:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from variorum.errors import InputError
 from variorum.formats.matrices.nexus_blocks import QUOTED, settings_of, unquoted
 
-SET_COMMANDS = ("charset", "charpartition", "exset", "wtset", "eliminate", "exclude")
+SET_COMMANDS = ("charset", "charpartition", "exset", "wtset", "eliminate")
 _DEFINITION = re.compile(rf"\s*(\*?)\s*({QUOTED}|[^\s(=]*)\s*((?:\([^)]*\)|\w+|\s)*+)=(.*)", re.DOTALL)
 _ITEM = re.compile(rf"(\d+|\.)(?:\s*-\s*(\d+|\.)(?:\s*\\\s*(\d+))?)?(?![^\s,])|({QUOTED}|[^\s,]+)")
 
@@ -30,8 +30,17 @@ class UnitSets:
 
     def read(self, command: str, text: str, unread: Counter[str]) -> None:
         """Follow one of `SET_COMMANDS`. Of exclusions and weights, only those marked * are in force."""
-        if command in ("eliminate", "exclude"):
-            self._excluded.update(self._units(text.partition("/")[0]))
+        try:
+            self._follow(command, text, unread)
+        except InputError:
+            # Programs extend the syntax of sets, which by themselves change no result.
+            if command not in ("charset", "charpartition"):
+                raise
+            unread[command.upper()] += 1
+
+    def _follow(self, command: str, text: str, unread: Counter[str]) -> None:
+        if command == "eliminate":
+            self._excluded.update(self._units(text))
             return
         if not (definition := _DEFINITION.match(text)):
             raise InputError(f"Cannot read the command {command.upper()} {text.strip()[:40]}.")

@@ -147,11 +147,12 @@ def _are_sigla(inner: list[_Node], nodes: list[_Node]) -> bool:
         return False
     if any(node.label[0] == "0" != node.label for node in inner):
         return True
-    # A program gives every branch a length, and the top no support.
-    is_drawn_by_hand = bool(nodes[0].label) or not any(node.length for node in nodes)
+    # A program gives every branch a length, and support to all but the one or two at the top.
+    num_bare = sum(not node.label for node in nodes if node.num_children)
+    is_drawn_by_hand = bool(nodes[0].label) or num_bare > 2 or not any(node.length for node in nodes)
     highest, among_numbers = max(int(node.label) for node in inner), any(map(str.isdigit, leaves))
     if highest > 100:
-        return highest > 1000 or is_drawn_by_hand or among_numbers
+        return highest > 1000 or len(inner) == 1 or is_drawn_by_hand or among_numbers
     return is_drawn_by_hand and among_numbers
 
 

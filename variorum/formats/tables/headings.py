@@ -33,7 +33,7 @@ _HEADINGS = {
     Role.WEIGHTS: r"weights?|gewicht(ung)?|poids|peso",
     Role.ASIDE: r"not(es?|as?|ae|iz(en)?)|com?ment\w*|kommentare?|remar(k|que)s?|(an|be|op)merk\w+"
     r"|o[bs]serva\w+|translation|übersetzung|tradu\w+|gloss|dat(es?|um|a|ing|ierung)|century|saec(ulum)?"
-    r"|shelf ?marks?|signatur|library|family|group|total",
+    r"|shelf ?marks?|signatur|library|family|group|total|n\.?b|obs|anm|bem",
 }
 _PATTERNS = {role: re.compile(rf"({words})[.:]?", re.IGNORECASE) for role, words in _HEADINGS.items()}
 READING_HEADINGS = ("reading", "text", "value", "variant", "state")

@@ -10,7 +10,7 @@ from variorum.errors import InputError
 from variorum.formats.tables.grid import Grid, check_shape
 from variorum.formats.tables.headings import READING_HEADINGS, UNIT_MARK, Role, announced
 from variorum.formats.tables.orientation import Columns, witnesses_are_rows
-from variorum.formats.tables.roles import column_roles, descriptions
+from variorum.formats.tables.roles import column_roles, descriptions, sigla_are_below
 from variorum.formats.tables.symbols import SAMPLE, counts_up
 from variorum.texts.wording import counted, listed
 
@@ -70,7 +70,7 @@ def find_layout(grid: Grid, witnesses_in: Direction = "auto", named: Collection[
         names = [x[0] or "with no heading" for x, own in zip(columns, roles, strict=True) if own is role]
         if role is not Role.WITNESS:
             notes.append(f"Took the {line} {listed(names)} as {role.value}, not as a witness.")
-    return _assembled(_with_every_siglum(columns, roles, numbers, notes), roles, notes, literal=False)
+    return _assembled(_with_every_siglum(columns, roles, numbers, notes), roles, notes, judge_rows=True)
 
 
 def _num_titles(rows: Grid) -> int:
@@ -158,7 +158,7 @@ def _from_long_table(columns: Columns, notes: list[str]) -> Layout | None:
         wide.append((column[0], *(by_unit.get(unit, "") for unit in units)))
     wide += [(siglum, *(cells.get((siglum, unit), "lac.") for unit in units)) for siglum in witnesses]
     roles = [Role.LABELS, *beside, *[Role.WITNESS] * len(witnesses)]
-    return _assembled(wide, roles, notes, literal=False, described=False)
+    return _assembled(wide, roles, notes)
 
 
 def _with_every_siglum(columns: Columns, roles: list[Role], numbers: list[int], notes: list[str]) -> Columns:
@@ -184,7 +184,12 @@ def _carry_down(last: str, cell: str) -> str:
 
 
 def _assembled(
-    columns: Columns, roles: Sequence[Role], notes: list[str], *, literal: bool, described: bool = True
+    columns: Columns,
+    roles: Sequence[Role],
+    notes: list[str],
+    *,
+    literal: bool = False,
+    judge_rows: bool = False,
 ) -> Layout:
     def having(role: Role) -> Columns:
         return [column for column, own in zip(columns, roles, strict=True) if own is role]
@@ -197,9 +202,11 @@ def _assembled(
         skipped = set()  # The readings are symbols that happen to be sigla too.
     if skipped:
         notes.append(f"Skipped {counted(len(skipped), 'row')} with the sigla again.")
-    for number in (
-        descriptions(rows, references[0] if references else ()) if described and not literal else ()
-    ):
+    about = set(descriptions(rows, references[0] if references else ())) if judge_rows else set()
+    if judge_rows and sigla_are_below(sigla, rows):
+        sigla, rows[0] = rows[0], sigla
+        about.add(0)
+    for number in sorted(about):
         notes.append(f"Set aside {listed(filter(None, rows[number]), 3)}, which describe the witnesses.")
         references = [(*column[:number], "", *column[number + 1 :]) for column in references]
         skipped.add(number)

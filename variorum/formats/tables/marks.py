@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from variorum.errors import InputError
 from variorum.formats.tables.grid import Grid
 from variorum.formats.tables.spreadsheet import unprotect
-from variorum.formats.tables.symbols import NO_SYMBOL, SYMBOL_SET
+from variorum.formats.tables.symbols import NO_SYMBOL, SYMBOL_SET, WHOLE_NUMBER
 from variorum.texts.collation import Cell
 from variorum.texts.wording import listed
 
@@ -81,8 +81,8 @@ def _among_symbols(rows: Grid, vocabulary: set[str]) -> dict[str, Cell]:
     # R's stemmatology numbers the readings from 1 and keeps 0 for an omission. Others count from 0.
     is_from_r = ("NA" in missing or any("," in text for text in sets)) and {"0", "2"} <= vocabulary
     is_from_r = is_from_r and sum("1" in row for row in rows) > sum("0" in row for row in rows)
-    same = {text: text[:-2] for text in vocabulary if re.fullmatch(r"\d+\.0", text)}
-    same |= dict.fromkeys(vocabulary & {"om", "0" if is_from_r else "om"}, MARKED_OMISSION)
+    same = {text: str(int(float(text))) for text in filter(WHOLE_NUMBER.fullmatch, vocabulary)}
+    same |= dict.fromkeys(vocabulary & ({"om", "0"} if is_from_r else {"om"}), MARKED_OMISSION)
     choices = {text: tuple(same.get(x, x) for x in re.findall(r"\w+", text)) for text in sets}
     return {**same, **choices, **dict.fromkeys(missing)}
 

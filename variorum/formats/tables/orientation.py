@@ -51,6 +51,7 @@ def witnesses_are_rows(columns: Columns) -> bool:
 
 def _unlike_sigla(edge: Sequence[str], readings: set[str]) -> int:
     """From 0 for what can only be sigla to 5 for what can only be references or readings."""
+    edge = [cell for cell in edge[:3] if not announced(cell)] + list(edge[3:]) or edge
     cells = [cell for cell in edge if cell]
     if 3 * len(set(cells)) < 2 * len(edge) or share_matching(cells, _REFERENCE) >= 0.8:
         return 5

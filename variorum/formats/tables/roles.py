@@ -13,7 +13,9 @@ from variorum.formats.tables.symbols import are_symbols, counts_up, have_digits,
 _FEW = 30  # Enough of a column's cells to see what it holds.
 _WORD = re.compile(r"[^\W\d_]{4,}[^\d]*")
 _SIGLUM = re.compile(r"[A-Z][A-Za-z]")  # No and Id may be manuscripts.
+_LETTER_SIGLUM = re.compile(r"[A-Z]\d?")
 _NUMERAL = re.compile(r"\d|\b[IVX]+(e|ème)?\b")
+_YEAR_OR_CENTURY = re.compile(r"(ca?\. ?)?\d{3,4}([-–/]\d{2,4})?|(IV|VI*|I?X[IVX]*)([-–/][IVX]+)?")
 _CENTURY = re.compile(
     r"(s|saec|sec|cent)\.? ?([IVX]+|\d{1,2})\b.*"
     r"|.*\b([IVX]+|\d{1,2})(st|nd|rd|th|e|ème|\.)?[ -](c\.?|cent\.?|century|jh\.?|jahrhundert|s\.|siècle)",
@@ -107,6 +109,13 @@ def _stranger(column: Sequence[str], cells: list[str], others: Columns) -> Role:
     )
 
 
+def sigla_are_below(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the sigla are in the second row, under the witnesses' dates or shelfmarks."""
+    if len(rows) < 3 or len(headings) < 3 or len(set(rows[0])) < len(headings) or are_symbols(rows[1]):
+        return False
+    return all(map(_LETTER_SIGLUM.fullmatch, rows[0])) and min(map(len, headings)) > 2
+
+
 def descriptions(rows: Sequence[Sequence[str]], labels: Sequence[str]) -> list[int]:
     """The rows at a table's head and foot that describe the witnesses, as dates and shelfmarks do."""
     middle = [*chain.from_iterable(row[:_FEW] for row in rows[1 :: len(rows) // _FEW + 1])]
@@ -122,6 +131,8 @@ def descriptions(rows: Sequence[Sequence[str]], labels: Sequence[str]) -> list[i
             return True
         if not at_head:
             return False
+        if distinct > 1 and not numerals and not symbolic and share_matching(cells, _YEAR_OR_CENTURY) == 1:
+            return True
         if symbolic:
             is_sure = is_numeric or len(rows) > 10 or 2 * distinct > len(cells)
             return is_sure and distinct > 1 and not are_symbols(cells, 0.2)

@@ -10,10 +10,15 @@ SAMPLE = 300
 
 _SYMBOL = r"(?:[A-Za-z]|\d{1,2})"
 SYMBOL_SET = re.compile(rf"{_SYMBOL}(?: ?[,/] ?{_SYMBOL})+")
-NO_SYMBOL = re.compile(r"NA|N/A|NaN|nan|z[u-z]|lac")
+NO_SYMBOL = re.compile(r"NA|N/A|n/a|NaN|nan|z[u-z]|lac")
 """R's and pandas's missing values, and the letters of the Editio Critica Maior for no usable reading."""
 
-_SYMBOLIC = re.compile(rf"{_SYMBOL}(\.0|[fo]\d?)?|{SYMBOL_SET.pattern}|{NO_SYMBOL.pattern}|om")
+WHOLE_NUMBER = re.compile(r"\d{1,2}\.0+|\d(\.0+)?[eE]\+?0+|[０-９]{1,2}")
+"""A reading's number as pandas, a spreadsheet or an East Asian keyboard may write it."""
+
+_SYMBOLIC = re.compile(
+    rf"{_SYMBOL}([fo]\d?)?|{WHOLE_NUMBER.pattern}|{SYMBOL_SET.pattern}|{NO_SYMBOL.pattern}|om"
+)
 _DIGIT = re.compile(r"\d")
 
 
