@@ -198,6 +198,12 @@ def test_the_marks_of_the_new_testament_among_letters(tmp_path):
     assert cells(read_written(tmp_path, "table.csv", text)) == [["a", None, {"a", "b"}], ["a", None, "b"]]
 
 
+def test_columns_that_describe_witnesses_in_rows_are_no_units(tmp_path):
+    text = "MS,century,family,1.1,1.2,1.3,1.4\n01,4,Alex,1,1,2,2\n03,4,Alex,1,2,2,1\n33,9,Byz,1,1,1,2\n"
+    collation = read_written(tmp_path, "table.csv", text)
+    assert (collation.witnesses, collation.unit_labels) == (("01", "03", "33"), ("1.1", "1.2", "1.3", "1.4"))
+
+
 def test_a_witness_that_lacks_its_siglum_is_kept_and_named(tmp_path):
     collation = read_written(tmp_path, "table.csv", delimited([["A", "", "C"], *ROWS]))
     assert (collation.witnesses, cells(collation)) == (("A", "unnamed", "C"), ROWS)

@@ -10,7 +10,7 @@ from variorum.texts.stemma import Stemma
 
 _TOKEN = re.compile(
     r"""(?P<comment>//[^\n]*|/\*.*?\*/|\#[^\n]*)|"(?:[^"\\]|\\.)*"|<(?:[^<>]|<[^<>]*>)*>|->|--"""
-    r"""|(?P<name>(?:[\w.*'\x80-\U0010ffff]|-(?![->]))+)|\S""",
+    r"""|(?P<name>(?:[\w.*']|[^\x00-\x7f]|-(?![->]))+)|\S""",
     re.DOTALL,
 )
 _GREY = re.compile(r"(light|dark)?gr[ae]y(?!0$)\d*", re.IGNORECASE)

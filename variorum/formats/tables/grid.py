@@ -4,8 +4,8 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Hashable, Iterable
+from functools import cache, lru_cache
 from statistics import median_low
 from typing import Any
 
@@ -90,16 +90,16 @@ def grid_from_frame(frame: Any) -> Grid:
     if frame.index.name is not None or list(frame.index) != list(range(len(frame))):
         header = [frame.index.name or "", *header]
         rows = [[label, *row] for label, row in zip(frame.index, rows, strict=True)]
-    return as_text([header, *rows])
+    try:
+        return as_text([header, *rows])
+    except TypeError as error:
+        raise InputError(f"The cells of a DataFrame must be text or numbers ({error}).") from error
 
 
-def as_text(rows: Iterable[Iterable[object]]) -> Grid:
-    clean = cache(tidy)
-
-    def text(value: object) -> str:
-        if isinstance(value, str):
-            return clean(value)
+def as_text(rows: Iterable[Iterable[Hashable]]) -> Grid:
+    @lru_cache(maxsize=None, typed=True)
+    def text(value: Hashable) -> str:
         # Spreadsheets keep the siglum 1739 as the number 1739.0.
-        return clean(str(int(value) if isinstance(value, float) and value.is_integer() else value))
+        return tidy(str(int(value) if isinstance(value, float) and value.is_integer() else value))
 
     return [list(map(text, row)) for row in rows]

@@ -125,7 +125,9 @@ def descriptions(rows: Sequence[Sequence[str]], labels: Sequence[str]) -> list[i
         cells = list(filter(is_reading, rows[number]))
         distinct, is_headed = len(set(cells)), bool(labels) and announced(labels[number]) is not None
         is_numeric = not numerals and share_matching(cells, _NUMERAL, whole=False) >= 0.8
-        if is_headed and (symbolic or is_numeric or distinct == len(cells)):
+        if is_headed and (
+            symbolic or have_digits(labels[:_FEW], 0.5) or is_numeric or distinct == len(cells)
+        ):
             return True
         if len(cells) > 1 and share_matching(cells, _CENTURY) >= 0.5:
             return True

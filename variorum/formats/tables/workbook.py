@@ -38,7 +38,7 @@ def grid_from_workbook(path: Path, sheet: str | None) -> tuple[Grid, list[str]]:
     from python_calamine import CalamineError
 
     try:
-        sheets = list(_reader_for(path)(path))
+        sheets = list(_sheets(path))
         if sheet is not None and sheet not in (names := [one.name for one in sheets]):
             raise InputError(f"There is no sheet named {sheet}. The sheets are {listed(names)}.")
         sheets = [one for one in sheets if sheet in (None, one.name)]
@@ -71,18 +71,21 @@ def _spread(grid: Grid, spans: list[_Span]) -> int:
     return count
 
 
-def _reader_for(path: Path) -> Callable[[Path], Iterator[_Sheet]]:
+def _sheets(path: Path) -> Iterator[_Sheet]:
     if not is_zipfile(path):
-        return _quick_sheets
+        return _quick_sheets(path, has_spans=True)
+    has_spans = False  # Looking for them takes calamine a second pass.
     with ZipFile(path) as archive:
         for name in archive.namelist():
             if name == "content.xml" and _ods_needs_care(archive.read(name)):
-                return _ods_sheets
+                return _ods_sheets(path)
             if name == "xl/styles.xml" and _XLSX_PADDED.search(archive.read(name)):
-                return _xlsx_sheets
-            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name) and _xlsx_needs_care(archive.read(name)):
-                return _xlsx_sheets
-    return _quick_sheets
+                return _xlsx_sheets(path)
+            if re.fullmatch(r"xl/worksheets/[^/]+\.(xml|bin)", name):
+                if _xlsx_needs_care(sheet := archive.read(name)) and name.endswith(".xml"):
+                    return _xlsx_sheets(path)
+                has_spans |= name.endswith(".bin") or b"mergeCell" in sheet[sheet.rfind(b"sheetData") :]
+    return _quick_sheets(path, has_spans=has_spans)
 
 
 def _xlsx_needs_care(sheet: bytes) -> bool:
@@ -100,21 +103,18 @@ def _ods_needs_care(content: bytes) -> bool:
     return bool(_ODS_SPECIAL.search(content)) or (far is not None and b"<text:p" in content[far.end() :])
 
 
-def _quick_sheets(path: Path) -> Iterator[_Sheet]:
-    from python_calamine import MergedCellsNotSupported, load_workbook
+def _quick_sheets(path: Path, *, has_spans: bool) -> Iterator[_Sheet]:
+    from python_calamine import load_workbook
 
-    def read(sheet: Any, has_spans: bool) -> tuple[list[list[Any]], list[_Span]]:
+    def read(sheet: Any) -> tuple[list[list[Any]], list[_Span]]:
         check_limit((sheet.total_height + 1) * (sheet.total_width + 1), MAX_TOKENS, "cells")
         return sheet.to_python(skip_empty_area=False), sheet.merged_cell_ranges if has_spans else []
 
     with path.open("rb") as file:
         book = load_workbook(file)
     for name in book.sheet_names:
-        try:
-            sheet, has_spans = book.get_sheet_by_name(name, load_merged_cells=True), True
-        except MergedCellsNotSupported:
-            sheet, has_spans = book.get_sheet_by_name(name, load_merged_cells=False), False
-        yield _Sheet(name, sheet.height * sheet.width, partial(read, sheet, has_spans))
+        sheet = book.get_sheet_by_name(name, load_merged_cells=has_spans)
+        yield _Sheet(name, sheet.height * sheet.width, partial(read, sheet))
 
 
 def _sparse_sheet(name: str, cells: dict[_Place, Any], spans: list[_Span]) -> _Sheet:
