@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 from collation_samples import cells, read_written
 
-from variorum import InputError
+from variorum import InputError, read_collation
+from variorum.texts.collation.running_text import running_text
 
 
 def declared(*sigla):
@@ -50,6 +52,12 @@ def test_a_lemma_that_always_names_only_the_base_manuscript_is_negative(read):
         app("lem||lux", "rdg|#B|lumen", 'rdg|#C|<gap reason="illegible"/>'),
         app("lem||lux", "rdg|#B|lumen", 'witDetail type="lac"|#C|'),
         app("rdg||lux<wit>A</wit>", "rdg||lumen<wit><idno>B</idno></wit>", "rdg|#C|lac."),
+        '<app><lem>lux</lem><rdgGrp wit="#B"><rdgGrp><rdg>lumen</rdg></rdgGrp></rdgGrp>'
+        '<rdgGrp type="illegible"><rdgGrp><rdg wit="#C"/></rdgGrp></rdgGrp></app>',
+        '<app><rdgGrp resp="#Ed"><lem>lucem</lem></rdgGrp>'
+        '<rdg wit="#A">lux</rdg><rdg wit="#B">lumen</rdg></app>',
+        app("lem||lux", "rdg|#B|lumen", 'rdg|#C|<hi rend="italic">deest</hi>'),
+        app("lem||lux", "rdg|#B|lumen", "rdg|#C|<unclear/>"),
         '<app><rdgGrp><lem wit="#A">lux</lem></rdgGrp><rdgGrp wit="#B"><rdg>lumen</rdg></rdgGrp></app>',
     ],
 )
@@ -167,6 +175,9 @@ def test_empty_readings_are_told_apart_by_number(read):
         ('<subst><gap reason="illegible"/><add>lux</add></subst>', "lux"),
         ('lu<gap reason="lost"/>', "lu[…]"),
         ('<gap reason="omitted"/>', ""),
+        ("<choice><expan/><abbr>dns</abbr></choice>", "dns"),
+        ('<g ref="#con"/>tra', "⟨con⟩tra"),
+        ("deest", "deest"),
         ('<add copyOf="#l"/>', "nox"),
     ],
 )
@@ -226,3 +237,187 @@ def test_entities_are_expanded_but_never_fetched(tmp_path):
     assert read_written(tmp_path, "a.xml", text.format('"lux"')).row(0) == ["lux", "x"]
     with pytest.raises(InputError, match="never loaded"):
         read_written(tmp_path, "a.xml", text.format(f'SYSTEM "{(tmp_path / "private.txt").as_uri()}"'))
+
+
+def text_of(collation, siglum):
+    return running_text(collation, collation.states[collation.witnesses.index(siglum)].tolist())
+
+
+def noted(collation, words):
+    return any(words in note for note in collation.notes)
+
+
+def test_a_nested_reading_stands_in_place_of_its_lemma(read):
+    innermost = app("lem||", "rdg|#B|valde")
+    inner = app(f"lem||lux {innermost} bona", "rdg|#A|nox")
+    body = f"et {app(f'lem||fiat <hi>{inner}</hi> hodie', 'rdg|#C|sit')} amen"
+    collation = read(body, declared("A", "B", "C", "D"))
+    assert [text_of(collation, siglum) for siglum in "ABCD"] == [
+        "et fiat nox hodie amen",
+        "et fiat lux valde bona hodie amen",
+        "et sit amen",
+        "et fiat lux bona hodie amen",
+    ]
+
+
+def test_end_points_inside_others_in_any_order(read):
+    collation = read(
+        '<p><w xml:id="a">fiat</w> <w xml:id="b">lux</w> et</p><listApp>'
+        '<app from="#a" to="#a"><rdg wit="#B">sit</rdg></app>'
+        '<app from="#a" to="#b"><rdg wit="#C"/></app></listApp>'
+    )
+    assert cells(collation) == [["fiat lux", "fiat lux", ""], ["fiat", "sit", None]]
+    assert [text_of(collation, siglum) for siglum in "ABC"] == ["fiat lux et", "sit lux et", "et"]
+
+
+def test_entries_on_one_stretch_are_one_unit(read):
+    collation = read(
+        '<p>fiat <app to="#e"><rdg wit="#B">lumen</rdg></app> '
+        '<hi><app to="#f"><rdg wit="#C">nox</rdg></app></hi>'
+        'lux<anchor xml:id="e"/> <anchor xml:id="f"/>et</p>'
+    )
+    assert cells(collation) == [["lux", "lumen", "nox"]]
+
+
+def test_an_empty_lemma_between_end_points_is_the_text_there(read):
+    entry = '<app from="#s" to="#s"><lem wit="#A"/><rdg wit="#B">lumen</rdg><rdg wit="#C"/></app>'
+    assert cells(read(f'<p><w xml:id="s">lux</w></p>{entry}')) == [["lux", "lumen", ""]]
+    assert noted(read(entry), "lacks the end points of 1 entry")
+
+
+@pytest.mark.parametrize("count", [3, 11, 60])
+def test_no_witness_reads_conjectures_however_many(read, count):
+    collation = read(
+        app("rdg|#A #C|et", "rdg|#B|ac") + app('lem source="#Ed"||lucem', "rdg|#A #B|lux") * count
+    )
+    assert cells(collation)[1:] == [["lux", "lux", None]] * count
+
+
+def test_a_source_on_every_lemma_names_the_printed_text(read):
+    collation = read(
+        (app('lem source="#Ed"||lux', "rdg|#B|lumen") + app('lem source="#Ed"||et', "rdg|#C|")) * 6
+    )
+    assert cells(collation)[0] == ["lux", "lumen", "lux"]
+
+
+@pytest.mark.parametrize(
+    "hands",
+    [
+        '<listWit><witness xml:id="Bx"/><witness xml:id="Bpc"/></listWit>',
+        '<msDesc><msIdentifier/></msDesc><listWit><witness xml:id="Bx"/></listWit>',
+        '<handDesc><handNote xml:id="Bx"><abbr type="siglum">B1</abbr></handNote></handDesc>',
+    ],
+)
+def test_hands_inside_a_witness_are_its_layers(read, hands):
+    header = f'<listWit><witness xml:id="A"/><witness xml:id="B">{hands}</witness></listWit>'
+    collation = read(app("lem||lux", "rdg|#Bx|nox") + app("lem||et", "rdg|#B|ac"), header)
+    assert (collation.witnesses, cells(collation)) == (("A", "B"), [["lux", "lux"], ["et", "ac"]])
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        ('hand="#h1" varSeq="2"', 'hand="#h0" varSeq="3"'),
+        ('varSeq="1"', 'varSeq="2"'),
+        ('hand="#scribe"', 'hand="#corr1"'),
+        ("", 'hand="#m1"'),
+        ('hand="#m1"', 'hand="#m11"'),
+        ('hand="#brown"', 'hand="#red1"'),
+    ],
+)
+def test_a_witness_cited_twice_has_its_first_reading(read, first, later):
+    header = declared("A", "B") + '<handNote xml:id="brown" scope="major"/>'
+    entry = app(f"rdg {later}|#A|lumen", f"rdg {first}|#A|lux", "rdg|#B|nox")
+    assert cells(read(entry, header)) == [["lux", "nox"]]
+
+
+def test_the_lections_of_a_lectionary_are_one_witness(read):
+    body = app("rdg|L7/1 L7/2|lux", "rdg|33|nox") + app("rdg|L7-1 33|et", "rdg|L7-2|ac")
+    for header in ("", '<witness n="L7"/><witness n="33"/>'):
+        collation = read(body, header)
+        assert (collation.witnesses, cells(collation)) == (
+            ("L7", "33"),
+            [["lux", "nox"], [{"et", "ac"}, "et"]],
+        )
+
+
+def test_a_whole_verse_entry_and_a_first_reading_that_names_no_witness(read):
+    verse = app("lem|editorial|Whole verse", 'rdg type="lac"|5|Def.', 'rdg type="lac"|6|Om.')
+    entry = app("lem|base|lux", 'rdg n="a"||lux', 'rdg n="b"|7|nox')
+    collation = read(f"<ab>{verse.replace('<app', '<app type="lac"')}{entry}</ab><ab>{entry}</ab>", "")
+    assert dict(zip(collation.witnesses, zip(*cells(collation), strict=True), strict=True)) == {
+        "base": ("lux", "lux"),
+        "7": ("nox", "nox"),
+        "5": (None, "lux"),
+        "6": ("", "lux"),
+    }
+
+
+def test_remarks_change_no_reading_and_are_counted(read):
+    readings = 'rdg xml:id="a"|#A #B|lux<note>sic</note>', 'rdg xml:id="b"|#C|nox<ptr/>', 'rdg n="c"||dux'
+    collation = read(app(*readings, 'witDetail target="#a #b"|#A #C|in gold'))
+    assert cells(collation) == [["lux", "lux", "nox"]]
+    assert all(
+        noted(collation, words) for words in ("1 <note>", "1 <ptr>", "1 <witDetail>", "1 reading for which")
+    )
+
+
+def test_a_glyph_is_what_the_header_maps_it_to(read):
+    header = declared("A", "B") + '<glyph xml:id="q"><mapping type="standard">que</mapping></glyph>'
+    assert cells(read(app('rdg|#A|at<g ref="#q"/>', "rdg|#B|atque"), header)) == [["atque", "atque"]]
+
+
+def test_deest_again_and_again_is_the_editors_word(read):
+    collation = read("".join(app(f"lem||{word}", "rdg|#B|deest") for word in ("lux", "nox", "via", "desit")))
+    assert [row[1] for row in cells(collation)] == [None, None, None, "deest"]
+
+
+def test_readings_without_any_witness_are_refused(read):
+    with pytest.raises(InputError, match="No reading names a witness"):
+        read(app("lem||lux", "rdg||lumen"))
+
+
+def test_a_unit_has_the_types_of_its_entry_and_its_variants(read):
+    first = app("lem||lux", 'rdg ana="#spelling"|#B|lvx', 'rdg type="lac"|#C|').replace(
+        "<app", '<app type="minor"'
+    )
+    assert read(first + app("lem||et", "rdg|#B|ac")).unit_types == (("minor", "spelling"), ())
+
+
+def negative_apparatus(departures):
+    """From whether each of the witnesses A, B... departs at each entry."""
+    sigla = "ABCDEFG"[: len(departures)]
+    cited = (
+        " ".join(siglum for siglum, departs in zip(sigla, column, strict=True) if departs)
+        for column in departures.T
+    )
+    return "".join(app("lem||lux", *([f"rdg|{wit}|nox"] if wit else [])) for wit in cited), declared(*sigla)
+
+
+def test_silence_is_agreement_only_where_a_witness_was_collated(read):
+    departures = np.random.default_rng(0).random((6, 300)) < np.array([0, 0.04, 0.3, 0.3, 0.3, 0])[:, None]
+    departures[2, 99:181] = [True, *[False] * 80, True]
+    departures[5, [20, 150, 270]] = True
+    collation = read(*negative_apparatus(departures))
+    lost = [np.flatnonzero(row < 0).tolist() for row in collation.states]
+    assert lost[:5] == [[], [], list(range(100, 180)), [], []]
+    assert [unit for unit in range(300) if unit not in lost[5]] == [20, 150, 270]
+    assert noted(collation, "C (80 cells), F (297 cells)")
+    assert read(*negative_apparatus(departures), collated=["C", "F"]).coverage.min() == 1
+    with pytest.raises(InputError, match="no witness Z"):
+        read(*negative_apparatus(departures), collated=["Z"])
+
+
+def test_calpurnius(data):
+    collation = read_collation(data / "collations" / "calpurnius_editio.xml")
+    coverage = dict(zip(collation.witnesses, collation.coverage, strict=True))
+    assert coverage["cod. Vindob."] < 0.01 < 0.95 < min(coverage["N"], coverage["G"], coverage["α"])
+    assert "ferventia iniusta susurro" in text_of(collation, "P")
+
+
+def test_included_chapters_are_read_and_missing_ones_named(read, tmp_path):
+    (tmp_path / "one.xml").write_text(f"<div>{app('lem||lux', 'rdg|#B|nox')}</div>")
+    include = '<include xmlns="http://www.w3.org/2001/XInclude" href="{}.xml"/>'
+    collation = read(include.format("one") + include.format("two"))
+    assert cells(collation) == [["lux", "nox", "lux"]]
+    assert noted(collation, "two.xml, which is not a file")

@@ -75,5 +75,84 @@ def test_two_plain_texts_are_two_editions_in_the_order_given(tmp_path):
     write(tmp_path, {"b.txt": "It was a cold day.", "a.txt": "It was a warm day."})
     (change,) = read_corpus([tmp_path / "b.txt", tmp_path / "a.txt"]).modifications
     assert (change.deleted, change.added, change.hand) == ("cold", "warm", "a.txt")
-    with pytest.raises(InputError, match="exactly two"):
+    with pytest.raises(InputError, match="two or more"):
         read_corpus(tmp_path / "a.txt")
+
+
+def test_further_editions_are_successive_stages(tmp_path):
+    texts = {f"ed{n}.txt": f"It was a {word} day." for n, word in ((1, "cold"), (2, "warm"), (10, "long"))}
+    corpus = read_corpus(write(tmp_path, texts | {"README.txt": "Three editions."}))
+    assert [
+        (corpus.documents[m.document].name, m.deleted, m.added, m.stage) for m in corpus.modifications
+    ] == [
+        ("ed1.txt", "cold", "warm", "ed2.txt"),
+        ("ed2.txt", "warm", "long", "ed10.txt"),
+    ]
+
+
+def letter(hands, hand, shelf="", author=""):
+    header = f"<titleStmt><author>{author}</author></titleStmt><msIdentifier>{shelf}</msIdentifier>{hands}"
+    return LETTER.replace("<del", f'<del hand="#{hand}"').replace(
+        "<text", f"<teiHeader>{header}</teiHeader><text"
+    )
+
+
+def test_hands_are_persons_and_not_ids(tmp_path):
+    note = '<handNote xml:id="{}" {}/>'.format
+    letters = [
+        letter(
+            note("ink", 'scribeRef="#p1"') + '<person xml:id="p1"><persName>Jane Doe</persName></person>',
+            "ink",
+        ),
+        letter(note("pen", 'scribeRef="people.xml#p1"'), "pen"),
+        letter(note("ink", 'scribe="author"'), "ink", author="Doe, Jane"),
+        letter(note("ink", 'scribeRef="#p2"'), "ink"),
+        letter(note("ink", 'scribe="copyist"'), "ink", shelf="MS 1"),
+        letter(note("ink", 'scribe="copyist"'), "ink", shelf="MS 2"),
+        letter(note("ink", 'scribe="copyist"'), "ink", shelf="MS 1"),
+    ]
+    changes = read_corpus(write(tmp_path, {f"{n}.xml": text for n, text in enumerate(letters)})).modifications
+    assert [m.hand for m in changes] == [
+        *["Jane Doe"] * 3,
+        "p2",
+        "ink in 4.xml",
+        "ink in 5.xml",
+        "ink in 4.xml",
+    ]
+    assert [m.hand_id for m in changes[:2]] == ["ink", "pen"]
+
+
+PAGES = [
+    '<line>The <mod><del>cold</del><anchor xml:id="a"/></mod> wind <handShift new="#red"/>'
+    "<del>blew</del> on</line>"
+    '</zone><zone corresp="#a"><line><add hand="#blue">bitter</add></line>',
+    '<line>and <mod><del>rain</del><anchor xml:id="a"/></mod> fell <delSpan spanTo="#e"/>over the</line>'
+    '</zone><zone corresp="#a"><line><add>snow</add></line>',
+    '<line>hills<anchor xml:id="e"/> by <del next="#d">the old</del></line>',
+    '<line><del xml:id="d">mill</del> at night</line>',
+    "<line>until <add>early</add> morning</line>",
+]
+
+
+def test_pages_give_the_same_changes_apart_bound_and_included(tmp_path):
+    pages = [f"<surface><zone>{page}</zone></surface>" for page in PAGES]
+    files = {f"p{number}.xml": page for number, page in enumerate(pages, 8)}
+    includes = "".join(f'<include xmlns="http://www.w3.org/2001/XInclude" href="{name}"/>' for name in files)
+    whole = "<TEI><sourceDoc>{}</sourceDoc></TEI>".format
+    layouts = {
+        "apart": files,
+        "bound": {"a.xml": whole("".join(pages))},
+        "included": files | {"a.xml": whole(includes)},
+    }
+    for name, layout in layouts.items():
+        (tmp_path / name).mkdir()
+        corpus = read_corpus(write(tmp_path / name, layout), language="en")
+        assert [(m.before, m.after, m.hand) for m in corpus.modifications] == [
+            ("cold", "bitter", "blue"),
+            ("blew", "", "red"),
+            ("rain", "snow", ""),
+            ("over the hills", "", ""),
+            ("the old mill", "", ""),
+            ("", "early", ""),
+        ]
+    assert (corpus.num_documents, corpus.modifications[-1].file) == (1, "p12.xml")

@@ -39,6 +39,17 @@ def rows(corpus):
         ("cold<lb/>winter", "cold winter"),
         ('win<lb break="no"/><fw>ter</fw><pb/></p><p><note hand="#ink">7</note> ter came', "winter came 7"),
         ("the <choice>\n<abbr>Dr</abbr>\n<expan>Doctor</expan>\n</choice>s", "the Doctors"),
+        ("<choice><expan/><abbr>Dr</abbr></choice>", "Dr"),
+        ("<l>a win¬</l><l>ter day</l><l>and night</l>", "a winter day and night"),
+        (
+            "<line>a hosp</line><line>ital</line><line>to</line><line>day a</line><line>way</line>",
+            "a hospital to day a way",
+        ),
+        (
+            '<hi rend="bold; strikethrough:true;">cold</hi> <hi rend="strikethrough:false">day</hi>',
+            "-cold day",
+        ),
+        ('<l style="text-decoration: line-through">cold day</l> night', "-cold -day night"),
         ("<choice><sic>teh</sic><corr>the</corr></choice>", "the"),
         ("<choice><unclear>cold</unclear><unclear>bold</unclear></choice>", "cold"),
         ("<choice><abbr>Dr <del>Lee</del></abbr><expan>Doctor</expan></choice>", "Dr -Lee"),
@@ -90,6 +101,18 @@ def test_tokens_and_flags(read, body, expected):
         ("day<add>,</add>", [("", ",", "day", "day,")]),
         ("ha<subst><del><gap/></del><add>t</add></subst>", [("[…]", "t", "ha[…]", "hat")]),
         ("ha<subst><gap/><add>t</add></subst>", [("[…]", "t", "ha[…]", "hat")]),
+        ('<del><hi rend="strikethrough">cold</hi></del>', [("cold", "", "cold", "")]),
+        ("<del>win</del><del>dow</del>", [("window", "", "window", "")]),
+        ("h<overw><under>o</under><over>a</over></overw>t", [("o", "a", "hot", "hat")]),
+        (
+            '<ins at="#x">warm</ins> a <anchor xml:id="x"/><st>cold</st> day',
+            [("cold", "warm", "cold", "warm")],
+        ),
+        ('<del xml:id="d">cold</del> a <del prev="#d">day</del>', [("cold day", "", "cold day", "")]),
+        (
+            "<del>a cold<add>bitter</add> day</del>",
+            [("a bitter day", "", "a bitter day", ""), ("cold", "bitter", "cold", "bitter")],
+        ),
         ("a <del/> day", [("", "", "", "")]),
         ("<del>a <del>cold</del> day</del>", [("a day", "", "a day", ""), ("cold", "", "cold", "")]),
     ],
@@ -166,8 +189,73 @@ def test_the_header_describes_the_document_and_stays_out_of_its_text(read):
     assert corpus.num_tokens == 0
 
 
+def test_a_change_that_names_no_hand_is_the_major_hands(read):
+    header = '<handNote xml:id="ink" scope="major"/><handNote xml:id="red" scope="minor"/>'
+    body = '<mod><del>cold</del><add hand="#red">warm</add></mod> a <del>day</del>'
+    for shift in ("", '<handShift new="#ink"/>'):
+        changes = read(shift + body, header).modifications
+        assert [(m.deleted, m.added, m.hand) for m in changes] == [
+            ("cold", "warm", "red"),
+            ("day", "", "ink"),
+        ]
+
+
+def test_each_layer_has_its_own_words_stage_and_id(read):
+    inner = '<subst xml:id="b"><del>warm</del><add>long</add></subst>'
+    body = f'<p change="#first">a <subst><del xml:id="a">cold</del><add>{inner}</add></subst> day</p>'
+    corpus = read(body, '<creation><listChange><change xml:id="second" target="#b"/></listChange></creation>')
+    assert [(m.before, m.after, m.stage, m.id) for m in corpus.modifications] == [
+        ("cold", "warm", "first", "a"),
+        ("warm", "long", "second", "b"),
+    ]
+
+
+def test_a_substjoin_is_one_replacement_that_leaves_the_words_between_alone(read):
+    corpus = read(
+        '<del xml:id="d">rain</del> fell today <add xml:id="a">snow</add><substJoin target="#d #a"/>'
+    )
+    assert rows(corpus) == [("rain", "snow", "rain", "snow")]
+    assert corpus.modification.tolist() == [0, -1, -1, 0]
+
+
+def test_transpositions_and_instant_corrections(read):
+    corpus = read(
+        '<seg xml:id="a">snow <del instant="true">the garden</del></seg> and <seg xml:id="b">rain</seg>',
+        '<listTranspose><transpose><ptr target="#b"/><ptr target="#a"/></transpose></listTranspose>',
+    )
+    assert [(m.before, m.after, m.detail) for m in corpus.modifications] == [
+        ("the garden", "", "false start"),
+        ("snow rain", "rain snow", "word order"),
+    ]
+
+
+def test_indexes_in_back_are_no_text_and_all_that_is_not_read_is_counted(read):
+    back = "<div><head>Works</head><listBibl><bibl>Plays</bibl></listBibl></div>"
+    back += '<div type="index"><p>Rome</p></div>'
+    corpus = read(
+        '<p>day<note resp="#ed">jour</note> <retrace>night</retrace></p>',
+        wrapper=f"<text><body>{{}}</body><back>{back}<div><p>farewell</p></div></back></text>",
+    )
+    assert words(corpus) == "day night farewell"
+    assert [note.partition(": ")[2] for note in corpus.notes] == ["2 <div>, 1 <note>.", "1 <retrace>."]
+
+
+@pytest.mark.parametrize(
+    ("attributes", "date"),
+    [
+        ('notBefore="1801" notAfter="1805-03"', "1801/1805-03"),
+        ('from-iso="1801" to-iso="1801"', "1801"),
+        ('notAfter="1805"', "../1805"),
+    ],
+)
+def test_a_range_of_dates_stays_one(read, attributes, date):
+    assert read("<p/>", f"<origDate {attributes}>early</origDate>").documents[0].date == date
+
+
 def markup(inner):
-    tags = st.sampled_from(["del", "add", "subst", "mod", "restore", "hi", "choice", "note", "p", "fw"])
+    tags = st.sampled_from(
+        ["del", "add", "subst", "mod", "restore", "hi", "choice", "note", "p", "fw", "line"]
+    )
     return st.builds(lambda tag, parts: f"<{tag}>{''.join(parts)}</{tag}>", tags, st.lists(inner, max_size=4))
 
 
@@ -183,6 +271,10 @@ ATOMS = [
     "<lb/>",
     '<lb break="no"/>',
     '<delSpan spanTo="#e"/>',
+    '<zone corresp="#e"><line><add>night</add></line></zone>',
+    '<del xml:id="d" next="#d">win</del>',
+    '<transpose><ptr target="#d"/><ptr target="#s"/></transpose>',
+    '<seg xml:id="s">dow</seg>',
 ]
 
 

@@ -18,7 +18,7 @@ def align(
     """Align transcriptions word by word, and write a table that you can correct by hand.
 
     Args:
-        folder: One .txt or .docx file for each witness, named by its siglum.
+        folder: One .txt, .docx or TEI file for each witness, named by its siglum.
         out: The table to write: .csv, .tsv or .xlsx.
         encoding: That of the plain texts, such as cp1252. By default it is detected.
         force: Replace the table if it is already there.

@@ -30,6 +30,7 @@ class ReadingOptions:
         ignore: Differences to overlook: any of spelling,case,accents,punctuation.
         correctors: Keep the correctors that the file declares, make each its own witness, let each also
             inherit the first hand where it is not cited, or omit them all.
+        collated: Sigla whose silence in a negative apparatus always means the lemma, as A,B.
         date: A witness's date, as SIGLUM=1150 or SIGLUM=1100-1200. Repeat it for others.
         empty: What an empty cell of a table means. With auto, long gaps are lacunae and short ones omissions.
             With lemma, it agrees with the lemma or the first witness.
@@ -46,6 +47,7 @@ class ReadingOptions:
     type_weight: _Repeated = field(default_factory=list)
     ignore: _Repeated = field(default_factory=list)
     correctors: Literal["declared", "own", "inherit", "omit"] = "declared"
+    collated: _Repeated = field(default_factory=list)
     date: _Repeated = field(default_factory=list)
     empty: Literal["auto", "lacuna", "omission", "lemma"] = "auto"
     witnesses_in: Literal["auto", "columns", "rows"] = "auto"
@@ -65,6 +67,7 @@ class ReadingOptions:
             section=self.section,
             ignore=_items(self.ignore),
             correctors=self.correctors,
+            collated=_items(self.collated),
             dates=dict(map(_date, _items(self.date))),
             empty=self.empty,
             witnesses_in=self.witnesses_in,

@@ -25,7 +25,7 @@ def reasons(
     """Give each deletion and addition a kind and, where it touches content, a reason.
 
     Args:
-        inputs: TEI or JSON Lines files, or folders of them; or two .txt editions, the earlier first.
+        inputs: TEI or JSON Lines files, or folders of them; or .txt editions, the earliest first.
         out: The folder for modifications.csv, report.html and the other results.
         reason: A reason and its keywords, as sickness=Krankheit,Fieber. Repeat it for each reason.
             With no reasons and no labels, reasons are discovered and named by their words.

@@ -40,6 +40,7 @@ class _Reading(NamedTuple):
     encoding: str | None
     correctors: choices.Correctors
     named: Collection[str]
+    collated: Collection[str]
 
     @property
     def gaps(self) -> Empty:
@@ -68,6 +69,7 @@ def read_collation(
     type_weights: Mapping[str, float] | None = None,
     ignore: Collection[str] = (),
     correctors: choices.Correctors = "declared",
+    collated: Collection[str] = (),
     dates: Mapping[str, choices.Date] | None = None,
 ) -> Collation:
     """Read a file, a folder of transcriptions or a pandas DataFrame. The content decides the format.
@@ -90,6 +92,8 @@ def read_collation(
         correctors: "own" makes every corrector a witness, "inherit" also gives it the first hand's
             readings where it has none, and "omit" keeps first hands only. "declared" keeps
             those that have a column of their own or are in the list of witnesses.
+        collated: Sigla that have the lemma wherever a negative apparatus does not name them, however
+            seldom it cites them.
         dates: For some sigla, a year or (earliest, latest).
     """
     for name, value, kind in (
@@ -108,8 +112,10 @@ def read_collation(
         raise InputError(f"There is no file or folder {path}.")
     only, exclude = ([tidy(siglum) for siglum in _several(sigla)] for sigla in (only, exclude))
     rename = {tidy(old): tidy(new) for old, new in (rename or {}).items()}
+    old_sigla = {new: old for old, new in rename.items()}
+    collated = [old_sigla.get(siglum, siglum) for siglum in map(tidy, _several(collated))]
     layers: choices.Correctors = "own" if correctors == "inherit" else correctors
-    reading = _Reading(empty, witnesses_in, sheet, encoding, layers, {*only, *exclude, *rename})
+    reading = _Reading(empty, witnesses_in, sheet, encoding, layers, {*only, *exclude, *rename}, collated)
     try:
         collation = reading.table(grid_from_frame(source)) if path is None else _read_path(path, reading)
         _check_size(collation)
@@ -156,11 +162,11 @@ def _check_size(collation: Collation) -> None:
 
 def _read_path(path: Path, reading: _Reading) -> Collation:
     if path.is_dir():
+        from variorum.formats.tei.witness_texts import align_transcriptions
         from variorum.formats.transcriptions import read_transcriptions
-        from variorum.texts.alignment import align_texts
 
         texts, notes = read_transcriptions(path, reading.encoding)
-        return noted(align_texts(texts, empty=reading.gaps), *notes)
+        return noted(align_transcriptions(texts, reading.gaps), *notes)
     with path.open("rb") as file:
         start = file.read(4)
     if start in _ARCHIVE_STARTS:
@@ -211,7 +217,8 @@ def _read_text(text: str, ending: str, reading: _Reading) -> Collation:
 def _read_xml(path: Path, reading: _Reading) -> Collation:
     from variorum.formats.collatex import collation_from_collatex_xml, is_collatex
     from variorum.formats.graphml import collation_from_graphml
-    from variorum.formats.tei.apparatus import collation_from_apparatus
+    from variorum.formats.tei.collations import collation_from_tei
+    from variorum.formats.tei.sources import load_tei
     from variorum.formats.xml import local_name, parse_xml
 
     root = parse_xml(path)
@@ -219,7 +226,12 @@ def _read_xml(path: Path, reading: _Reading) -> Collation:
         return collation_from_graphml([root], empty=reading.gaps)
     if is_collatex(root):
         return collation_from_collatex_xml(root, empty=reading.gaps, correctors=reading.correctors)
-    return collation_from_apparatus(root, correctors=reading.correctors)
+    return collation_from_tei(
+        load_tei(path, root=root),
+        empty=reading.gaps,
+        correctors=reading.correctors,
+        collated=reading.collated,
+    )
 
 
 def write_collation(

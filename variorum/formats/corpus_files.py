@@ -1,14 +1,19 @@
 """Reading a corpus from files and folders, in whichever format they are."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 
 from variorum.errors import InputError
 from variorum.formats.decoding import read_text
-from variorum.formats.tei.edition import read_tei_edition
+from variorum.formats.tei.edition import tei_drafts
+from variorum.formats.tei.sources import TeiFile, included_files, load_tei
 from variorum.formats.token_lines import read_token_lines
+from variorum.formats.transcriptions import is_about_the_folder, natural_order
 from variorum.texts.corpus import Corpus, Document
 from variorum.texts.corpus.drafts import Draft
 from variorum.texts.corpus.lemmas import language_code
@@ -16,18 +21,13 @@ from variorum.texts.corpus.preprocess import build_corpus
 from variorum.texts.corpus.revisions import revision_draft
 
 type Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+type _Skipped = list[tuple[str, str]]
 
-_READERS = {
-    ".xml": read_tei_edition,
-    ".tei": read_tei_edition,
-    ".jsonl": read_token_lines,
-    ".ndjson": read_token_lines,
-}
-_PLAIN = ".txt"
+_TEI, _LINES, _PLAIN = (".xml", ".tei"), (".jsonl", ".ndjson"), ".txt"
 
 
 def read_corpus(paths: Paths, *, language: str = "") -> Corpus:
-    """Read TEI editions, JSON Lines, or two plain-text editions of one work, the earlier first.
+    """Read TEI editions, JSON Lines, or plain-text editions of one work, the earliest first.
 
     A file that cannot be read is left out and listed in `Corpus.skipped`, unless no file can be.
 
@@ -38,13 +38,17 @@ def read_corpus(paths: Paths, *, language: str = "") -> Corpus:
     if language and not language_code(language):
         raise InputError(f'"{language}" is not a language code. Give one such as de, en or la.')
     given = _as_paths(paths)
-    files = corpus_files(given)
-    names = _names(files, [Path(os.path.abspath(path)) for path in given if path.is_dir()])
-    skipped: list[tuple[str, str]] = []
-    if any(file.suffix.lower() == _PLAIN for file in files):
-        drafts = _two_editions(files, names)
+    folders = _folders(given)
+    tops = [Path(os.path.abspath(path)) for path in given if path.is_dir()]
+    names = dict(zip(folders, _names(list(folders), tops), strict=True))
+    skipped: _Skipped = []
+    if any(file.suffix.lower() == _PLAIN for file in folders):
+        drafts = _stages(names)
     else:
-        drafts = _documents(files, names, skipped)
+        included = _included(folders)
+        # Files that only include each other stay, to be refused.
+        own = {file: folder for file, folder in folders.items() if file.resolve() not in included}
+        drafts = _documents(own or folders, names, skipped)
     if language:
         drafts = (draft._replace(document=draft.document._replace(language=language)) for draft in drafts)
     return build_corpus(drafts, skipped)
@@ -52,30 +56,45 @@ def read_corpus(paths: Paths, *, language: str = "") -> Corpus:
 
 def corpus_files(paths: Paths) -> list[Path]:
     """The files that `read_corpus` reads, each once."""
-    files: dict[Path, Path] = {}
-    for path in _as_paths(paths):
-        if not path.exists():
-            raise InputError(f"{path} does not exist.")
-        for file in _search(path) if path.is_dir() else [path]:
-            files.setdefault(file.resolve(), file)
-    if not files:
-        raise InputError("Name at least one file or folder.")
-    return list(files.values())
+    folders = _folders(_as_paths(paths))
+    return [*folders, *sorted(_included(folders) - {file.resolve() for file in folders})]
 
 
 def _as_paths(paths: Paths) -> list[Path]:
     return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
+def _folders(paths: list[Path]) -> dict[Path, Path]:
+    """Each file that was named or found, and the folder within which it may include others."""
+    files: dict[Path, tuple[Path, Path]] = {}
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path} does not exist.")
+        found, folder = (_search(path), path) if path.is_dir() else ([path], path.parent)
+        for file in found:
+            files.setdefault(file.resolve(), (file, folder))
+    if not files:
+        raise InputError("Name at least one file or folder.")
+    return dict(files.values())
+
+
+def _included(folders: dict[Path, Path]) -> set[Path]:
+    editions = ((file, folder) for file, folder in folders.items() if file.suffix.lower() in _TEI)
+    return {other for file, folder in editions for other in included_files(file, folder)}
+
+
 def _search(folder: Path) -> list[Path]:
-    visible = sorted(
+    visible = [
         file
         for file in folder.rglob("*")
         if not file.is_dir() and not any(part.startswith(".") for part in file.relative_to(folder).parts)
-    )
-    for suffixes in (_READERS, [_PLAIN]):
-        if found := [file for file in visible if file.suffix.lower() in suffixes]:
-            return found
+    ]
+    found = sorted(file for file in visible if file.suffix.lower() in (*_TEI, *_LINES))
+    texts = [file for file in visible if file.suffix.lower() == _PLAIN and not is_about_the_folder(file)]
+    if len({re.sub(r"\d+", "", file.name) for file in found}) > 1:
+        return found
+    if found or texts:  # Numbered pages and editions follow their numbers.
+        return sorted(found or texts, key=lambda file: (file.parent, natural_order(file), file.name))
     raise InputError(f"{folder} holds no .xml, .tei, .jsonl or .txt file.")
 
 
@@ -94,34 +113,62 @@ def _names(files: list[Path], folders: list[Path]) -> list[str]:
     return [name_of(place) for place in places]
 
 
-def _documents(files: list[Path], names: list[str], skipped: list[tuple[str, str]]) -> Iterator[Draft]:
-    for file, name in zip(files, names, strict=True):
-        reader = _READERS.get(
-            file.suffix.lower(), read_token_lines if file.suffix.lower() == ".json" else None
-        )
-        try:
-            if reader is None:
-                raise InputError(f"{name} is not a .xml, .tei, .jsonl or .txt file.")
-            yield from list(reader(file, name))
-        except InputError as error:
-            skipped.append((name, str(error)))
-        except OSError as error:
-            skipped.append((name, f"{name} cannot be opened: {error.strerror}."))
-        except RecursionError:
-            skipped.append((name, f"{name} is nested too deeply to read."))
-    if len(skipped) == len(files):
-        others = f" None of the other {len(files) - 1:,} can be read either." if len(files) > 1 else ""
+@contextmanager
+def _skipping(name: str, skipped: _Skipped) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        skipped.append((name, str(error)))
+    except OSError as error:
+        skipped.append((name, f"{name} cannot be opened: {error.strerror}."))
+    except RecursionError:
+        skipped.append((name, f"{name} is nested too deeply to read."))
+
+
+def _documents(folders: dict[Path, Path], names: dict[Path, str], skipped: _Skipped) -> Iterator[Draft]:
+    for name, source in _sources(folders, names, skipped):
+        with _skipping(name, skipped):
+            yield from list(
+                read_token_lines(source, name) if isinstance(source, Path) else tei_drafts(source, name)
+            )
+    if len(skipped) == len(folders):
+        others = f" None of the other {len(folders) - 1:,} can be read either." if len(folders) > 1 else ""
         raise InputError(skipped[0][1] + others)
 
 
-def _two_editions(files: list[Path], names: list[str]) -> Iterator[Draft]:
-    if len(files) != 2 or any(file.suffix.lower() != _PLAIN for file in files):
+def _sources(
+    folders: dict[Path, Path], names: dict[Path, str], skipped: _Skipped
+) -> Iterator[tuple[str, TeiFile | Path]]:
+    """Each JSON file and parsed TEI file by name. A page waits for the next, which may continue it."""
+    waiting: tuple[str, TeiFile] | None = None
+    for file, folder in folders.items():
+        name = names[file]
+        source: TeiFile | Path | None = None
+        with _skipping(name, skipped):
+            if file.suffix.lower() not in (*_TEI, *_LINES, ".json"):
+                raise InputError(f"{name} is not a .xml, .tei, .jsonl or .txt file.")
+            source = load_tei(file, folder) if file.suffix.lower() in _TEI else file
+        if waiting and isinstance(source, TeiFile) and waiting[1].runs_into(source):
+            waiting[1].bind(source)
+            continue
+        if waiting:
+            yield waiting
+        waiting = (name, source) if isinstance(source, TeiFile) and source.is_fragment else None
+        if source and not waiting:
+            yield name, source
+    if waiting:
+        yield waiting
+
+
+def _stages(files: dict[Path, str]) -> Iterator[Draft]:
+    """A document for each edition but the last, with the changes that the next one made."""
+    if len(files) < 2 or any(file.suffix.lower() != _PLAIN for file in files):
         raise InputError(
-            "Plain text marks no changes, so give exactly two .txt files and no others: "
-            "the earlier edition, then the later."
+            "Plain text marks no changes, so give two or more .txt files and no others: "
+            "the editions of one work, the earliest first."
         )
-    texts = [read_text(file) for file in files]
-    for name, text in zip(names, texts, strict=True):
-        if not text.strip():
-            raise InputError(f"{name} is empty.")
-    yield revision_draft(Document(names[0]), *texts, hand=names[1])
+    texts = {name: read_text(file) for file, name in files.items()}
+    if empty := [name for name, text in texts.items() if not text.strip()]:
+        raise InputError(f"{empty[0]} is empty.")
+    for earlier, later in pairwise(texts):
+        yield revision_draft(Document(earlier), texts[earlier], texts[later], stage=later)

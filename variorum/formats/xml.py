@@ -1,5 +1,6 @@
 """Parsing XML without ever opening another file or the network."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from lxml import etree
@@ -46,3 +47,20 @@ def parse_xml(path: str | Path, data: bytes | None = None) -> etree._Element:
 def local_name(element: etree._Element) -> str:
     """The tag without its namespace."""
     return element.tag.rpartition("}")[2]
+
+
+def replace_element(element: etree._Element, text: str = "", others: Sequence[etree._Element] = ()) -> None:
+    """Put `text` and then `others` where an element stands. lxml alone would drop the text after it."""
+    parent, previous = element.getparent(), element.getprevious()
+    if others:
+        others[-1].tail = (others[-1].tail or "") + (element.tail or "")
+    else:
+        text += element.tail or ""
+    if previous is None:
+        parent.text = (parent.text or "") + text
+    else:
+        previous.tail = (previous.tail or "") + text
+    element.tail = None
+    for other in others:
+        element.addprevious(other)
+    parent.remove(element)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from variorum.inference.reasons.reason_fit import ReasonFit
 
 REASON_FILES = ("modifications.csv", "suggestions.csv", "reasons.csv", "posterior.nc", "report.html")
+_MORE_COLUMNS = ("detail", "role", "before", "after", "id", "stage", "hand_id", "file")
 
 
 def write_reason_results(fit: "ReasonFit", folder: Path) -> None:
@@ -20,9 +21,7 @@ def write_reason_results(fit: "ReasonFit", folder: Path) -> None:
     from variorum.reports.reasons_page import fitted_corpus, reasons_page
 
     changes = fitted_corpus(fit).modifications
-    more = {
-        name: [getattr(change, name) for change in changes] for name in ("detail", "role", "before", "after")
-    }
+    more = {name: [getattr(change, name) for change in changes] for name in _MORE_COLUMNS}
     _write_columns(folder / "modifications.csv", fit.findings.modifications | more)
     _write_columns(folder / "suggestions.csv", fit.findings.suggestions)
     _write_columns(folder / "reasons.csv", fit.reason_columns)

@@ -18,6 +18,7 @@ MAX_CHARACTERS = 20_000_000
 """How much text one page holds. Each modification counts for `_CHARACTERS_PER_CHANGE` more."""
 
 _CHARACTERS_PER_CHANGE = 150
+_SHOWN = ("line", "file", "stage", "kind", "detail", "before", "after", "marks")
 _NUM_EXAMPLES = 3
 _NUM_KEYWORDS = 12
 
@@ -70,9 +71,7 @@ def reasons_page(fit: ReasonFit, title: str = "Reasons for modifications") -> st
             "probability": round(float(probability), 3) if reason else None,
             "length": change.stop - change.start,
             "cue": _cue(corpus, change, telling[reason]) if reason in telling else None,
-            **{
-                name: getattr(change, name) for name in ("line", "kind", "detail", "before", "after", "marks")
-            },
+            **{name: getattr(change, name) for name in _SHOWN},
         }
         for change, reason, probability in zip(
             corpus.modifications, found["reason"], found["probability"], strict=True

@@ -65,6 +65,7 @@ def _text_data(
         "readings": collation.readings,
         "unitLabels": collation.unit_labels,
         "sharedText": collation.shared_text,
+        "insets": {str(unit): inset for unit, inset in collation.insets.items()},
         "symbolic": collation.symbolic,
         "ambiguous": {f"{witness},{unit}": among for (witness, unit), among in collation.ambiguous.items()},
         "states": _packed(states.T),

@@ -1,6 +1,9 @@
 """Counts and lists inside sentences for the user."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+
+GAP = "[…]"
+"""What stands in a text for writing that is lost or illegible."""
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -13,3 +16,8 @@ def listed(names: Iterable[str], limit: int = 40) -> str:
     names = list(names)
     rest = f" and {len(names) - limit:,} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + rest
+
+
+def tally(counts: Mapping[str, int]) -> str:
+    """12 <note>, 3 <fw>: the commonest first."""
+    return listed(f"{counts[name]:,} {name}" for name in sorted(counts, key=lambda name: -counts[name]))

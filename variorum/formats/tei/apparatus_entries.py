@@ -1,25 +1,27 @@
 """One app element: its readings, and who is cited for each."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
 
 from lxml.etree import _Element as Element
+from rapidfuzz.distance import Indel
 
 from variorum.formats.decoding import tidy
-from variorum.formats.tei.apparatus_text import GAP, STARTS, STOPS, identifier, own, reading_text, target
+from variorum.formats.tei.apparatus_text import STARTS, STOPS, own, reading_text
+from variorum.formats.tei.markup import MAIN_SCOPES, identifier, plain_text, target, targets
 from variorum.formats.xml import local_name
 from variorum.texts.collation import OMISSION, Cell
+from variorum.texts.wording import GAP
 
 type CitedFn = Callable[[str], list[str]]
 
 _NO_EVIDENCE = re.compile(
     r"lac(un\w*)?\.?|illeg\w*\.?|lost|missing|damaged?|deest|def\.?|overlap\w*|z[zu]", re.I
 )
-_SAYS_LACUNA = re.compile(rf"lac\.|illeg\.|deest|#LACUNA#|(?:{re.escape(GAP)} ?)+", re.IGNORECASE)
+_SAYS_LACUNA = re.compile(rf"lac\.|illeg\.|#LACUNA#|(?:{re.escape(GAP)} ?)+", re.IGNORECASE)
 _OMITTED = re.compile(r"om\.?|omit\w*\.?|omission", re.IGNORECASE)
 _SAYS_OMISSION = re.compile(r"[\[(]?(om|omit)\.[\])]?", re.IGNORECASE)
 _ADDITION = re.compile(r"(?:(?P<lead>add|praem)\. (?P<after>.+)|(?P<before>.+) (?P<trail>add|praem)\.)")
@@ -31,6 +33,13 @@ _LAYERS = {
     "s.l.": re.compile(r"s\.? ?l\.?|supra ?line\w*|interlinear", re.IGNORECASE),
     "mg.": re.compile(r"(in )?m(ar)?g\.?|margin\w*", re.IGNORECASE),
 }
+
+
+_INHERITED = ("wit", "type", "cause", "ana", "hand", "varSeq", "resp", "source")
+_CORRECTOR = re.compile("corr", re.IGNORECASE)
+_FIRST_HAND = re.compile(r"first|main|orig|prima|\*", re.IGNORECASE)
+_ITALIC = re.compile(r"ital|\b(it|i|em)\b", re.IGNORECASE)
+_FEWEST_REMARKS = 3
 
 
 class Citation(NamedTuple):
@@ -45,119 +54,239 @@ class Entry:
 
     Attributes:
         lemma: The reading for which no witness is named, if there is one.
+        printed: The text of the lemma, whoever has it.
         base: The lemma's citation, if it names just one witness.
-        emended: Whether that reading is credited to an editor.
+        credited: Whether that reading is credited to an editor or an edition.
+        conjectured: Whether it is marked as a conjecture.
         repeats_lemma: Whether the lemma comes again as a reading with witnesses, as in a positive apparatus.
         marks: For each witness that breaks off or resumes here, whether it is there afterwards.
+        types: Those of the app and of its variants.
+        unread: For each thing set aside, "conjecture", "unattested" or "remark".
     """
 
     element: Element
     citations: list[Citation] = field(default_factory=list)
     lemma: str | None = None
     lemma_element: Element | None = None
+    printed: str | None = None
     base: Citation | None = None
-    emended: bool = False
+    credited: bool = False
+    conjectured: bool = False
     repeats_lemma: bool = False
     marks: list[tuple[str, bool]] = field(default_factory=list)
-    num_conjectures: int = 0
+    types: tuple[str, ...] = ()
+    unread: list[str] = field(default_factory=list)
 
 
-def read_entry(element: Element, cited_fn: CitedFn, by_id: Mapping[str, Element], base: str | None) -> Entry:
-    """Read an app. `base` is the running text that it covers, if it has double end points."""
-    entry = Entry(element)
-    readings = list(own(element, "lem", "rdg"))
-    texts = {reading: reading_text(reading, by_id) for reading in readings}
-    sigla = {reading: cited_fn(_wit(reading)) for reading in readings}
-    lemmas = [reading for reading in readings if local_name(reading) == "lem"]
-    if base is not None and not lemmas:
-        # The end points take in the punctuation after a word, which the variants leave out.
-        plain = (text for text in texts.values() if text and not _ENDS_IN_REMARK.search(text))
-        is_punctuated = any(not text[-1].isalnum() for text in plain)
-        entry.lemma = base if is_punctuated else re.sub(r"(?<=\w)[\s.,;:!?·∙]+$", "", base)
-    else:
-        unnamed = (one for one in lemmas or readings if not sigla[one] and (lemmas or _is_the_rest(one)))
-        entry.lemma_element = next(unnamed, None)
-    printed = texts[lemmas[0]] if lemmas else entry.lemma
-    cells = {reading: _cell(reading, text, printed) for reading, text in texts.items()}
-    _tell_apart(cells)
-    if entry.lemma_element is not None:
-        lemma = cells[entry.lemma_element]
-        entry.lemma = lemma if isinstance(lemma, str) else None
-        entry.emended = _is_editorial(entry.lemma_element)
-    elif lemmas and len(sigla[lemmas[0]]) == 1:
-        entry.base = Citation(sigla[lemmas[0]], cells[lemmas[0]], lemmas[0])
-    entry.repeats_lemma = any(cells[one] == printed and sigla[one] for one in readings if one not in lemmas)
-    entry.num_conjectures = sum(not sigla[one] and _is_editorial(one) for one in readings)
+@dataclass(eq=False, slots=True)
+class _Reading:
+    """A lem or rdg. Its attributes include those that it inherits from its groups."""
 
-    by_name = {name: one for one in readings for name in (one.get("n"), identifier(one)) if name}
+    element: Element
+    is_lemma: bool
+    attributes: dict[str, str]
+    sigla: list[str]
+    text: str
+    cell: Cell = None
 
-    def one_of(names: list[str]) -> Cell:
-        among = [cells[by_name[name]] for name in map(target, names) if name in by_name]
-        return tuple(text for text in among if isinstance(text, str)) or None
+    def get(self, name: str) -> str:
+        return self.attributes.get(name, "")
 
-    layers: dict[tuple[Element | None, str], str] = {}
-    for detail in own(element, "witDetail"):
-        targets, kind = detail.get("target", "").split(), detail.get("type", "")
-        names = cited_fn(detail.get("wit", ""))
-        if _NO_EVIDENCE.fullmatch(kind):
-            entry.citations.append(Citation(names, None, detail))
-        elif kind.startswith("ambig") or len(targets) > 1:
-            entry.citations.append(Citation(names, one_of(targets), detail))
-        elif layer := _layer(kind) or _layer(reading_text(detail, by_id)):
-            about = by_name.get(target(targets[0])) if targets else None
-            about = (
-                next(detail.itersiblings("{*}lem", "{*}rdg", preceding=True), None)
-                if about is None
-                else about
-            )
-            layers |= {(about, name): layer for name in names}
+    @property
+    def is_conjecture(self) -> bool:
+        return bool(_CONJECTURE.search(self.get("type")))
 
-    times_cited = Counter(chain.from_iterable(sigla.values()))
-    for reading in readings:
-        cell, kind = cells[reading], reading.get("type", "")
-        if kind.startswith("ambig"):
-            cell = one_of(
-                reading.get("target", "").split() or re.split(r"[/-]", reading.get("n", "").lstrip("W"))
-            )
-        layer = _layer(kind)
-        later = "p.c." if _is_later_hand(reading) else ""
-        names = sigla[reading]
-        if layer or layers or later:
-            states = [
-                layer or layers.get((reading, x)) or (later if times_cited[x] > 1 else "") for x in names
-            ]
-            names = [
-                f"{name} ({state})" if state else name for name, state in zip(names, states, strict=True)
-            ]
-        entry.citations.append(Citation(names, cell, reading))
-        for mark in own(reading, *STARTS, *STOPS):
-            entry.marks += [
-                (name, local_name(mark) in STARTS) for name in cited_fn(mark.get("wit", "")) or sigla[reading]
-            ]
-    return entry
+    @property
+    def is_editorial(self) -> bool:
+        return "source" in self.attributes or "resp" in self.attributes or self.is_conjecture
 
 
-def _wit(reading: Element) -> str:
-    """The wit attribute, or else that of the group, or else the sigla written in a wit element."""
-    parent, after = reading.getparent(), reading.getnext()
-    if "wit" in reading.attrib or (local_name(parent) == "rdgGrp" and "wit" in parent.attrib):
-        return reading.get("wit", parent.get("wit"))
-    written = [*own(reading, "wit"), *([after] if after is not None and local_name(after) == "wit" else [])]
+class EntryReader:
+    """Reads the entries of one file.
+
+    Attributes:
+        deest_remarks: The readings "deest" that say that text is lost. In the others it is the verb.
+    """
+
+    def __init__(self, root: Element, cited_fn: CitedFn, by_id: Mapping[str, Element]) -> None:
+        self._cited_fn, self._by_id = cited_fn, by_id
+        self.deest_remarks = _deest_remarks(root)
+
+    def read(self, elements: Sequence[Element], base: str | None = None) -> Entry:
+        """Read the apps on one stretch as one. `base` is its running text, if they have double end points."""
+        entry = Entry(elements[0])
+        readings = [reading for element in elements for reading in self._readings(element, {})]
+        lemmas = [reading for reading in readings if reading.is_lemma]
+        for lemma in lemmas:
+            lemma.text = lemma.text or base or ""
+        variants = [reading for reading in readings if not reading.is_lemma]
+        if base is not None and not lemmas:
+            # The end points take in the punctuation after a word, which the variants leave out.
+            plain = (one.text for one in readings if one.text and not _ENDS_IN_REMARK.search(one.text))
+            is_punctuated = any(not text[-1].isalnum() for text in plain)
+            entry.lemma = base if is_punctuated else re.sub(r"(?<=\w)[\s.,;:!?·∙]+$", "", base)
+        entry.printed = lemmas[0].text if lemmas else entry.lemma
+        for reading in readings:
+            reading.cell = None if reading.element in self.deest_remarks else _cell(reading, entry.printed)
+        _tell_apart(readings)
+
+        rest = _reading_of_the_rest(lemmas, variants) if entry.lemma is None else None
+        if rest is not None:
+            entry.lemma, entry.lemma_element = rest.cell if isinstance(rest.cell, str) else None, rest.element
+            entry.credited, entry.conjectured = rest.is_editorial, rest.is_conjecture
+        elif lemmas and len(lemmas[0].sigla) == 1:
+            entry.base = Citation(lemmas[0].sigla, lemmas[0].cell, lemmas[0].element)
+        attested = [one for one in variants if one.sigla]
+        printed = lemmas[0].cell if lemmas else entry.lemma
+        entry.repeats_lemma = printed is not None and any(one.cell == printed for one in attested)
+        entry.unread = [
+            "conjecture" if one.is_editorial else "unattested"
+            for one in variants
+            if not one.sigla and one is not rest and one.cell != printed
+        ]
+        described = [*elements, *(one for one in attested if one.cell is not None and one.cell != printed)]
+        entry.types = _types(described)
+        self._cite(entry, readings, [detail for element in elements for detail in own(element, "witDetail")])
+        return entry
+
+    def _readings(self, holder: Element, inherited: dict[str, str]) -> list[_Reading]:
+        found = []
+        for element in own(holder, "lem", "rdg", "rdgGrp"):
+            name, attributes = local_name(element), inherited | dict(element.items())
+            if "wit" not in element.attrib and (written := _written_sigla(element)):
+                attributes["wit"] = written
+            if name == "rdgGrp":
+                found += self._readings(element, {x: attributes[x] for x in _INHERITED if x in attributes})
+            else:
+                sigla, text = self._cited_fn(attributes.get("wit", "")), reading_text(element, self._by_id)
+                found.append(_Reading(element, name == "lem", attributes, sigla, text))
+        return found
+
+    def _cite(self, entry: Entry, readings: list[_Reading], details: list[Element]) -> None:
+        named = list(chain.from_iterable(reading.sigla for reading in readings))
+        layers = self._later_hands(readings) if len(set(named)) < len(named) else {}
+        for detail in details:
+            pointers, kind = targets(detail.get("target")), detail.get("type", "")
+            sigla, about = self._cited_fn(detail.get("wit", "")), _named(readings, pointers)
+            if _NO_EVIDENCE.fullmatch(kind):
+                entry.citations.append(Citation(sigla, None, detail))
+            elif kind.startswith("ambig"):
+                entry.citations.append(Citation(sigla, _one_of(about), detail))
+            elif layer := _layer(kind) or _layer(reading_text(detail, self._by_id)):
+                before = next(detail.itersiblings("{*}lem", "{*}rdg", preceding=True), None)
+                about = about or [reading for reading in readings if reading.element is before]
+                layers |= {(reading, siglum): layer for reading in about for siglum in sigla}
+            elif len(about) > 1 and (others := [siglum for siglum in sigla if siglum not in named]):
+                entry.citations.append(Citation(others, _one_of(about), detail))
+            else:
+                entry.unread.append("remark")
+        for reading in readings:
+            cell, kind, sigla = reading.cell, reading.get("type"), reading.sigla
+            if kind.startswith("ambig"):
+                names = targets(reading.get("target")) or re.split(r"[/-]", reading.get("n").lstrip("W"))
+                cell = _one_of(_named(readings, names))
+            layer = _layer(kind) or ("p.c." if _CORRECTOR.search(reading.get("hand")) else "")
+            if layer or layers:
+                states = ((siglum, layer or layers.get((reading, siglum))) for siglum in sigla)
+                sigla = [f"{siglum} ({state})" if state else siglum for siglum, state in states]
+            entry.citations.append(Citation(sigla, cell, reading.element))
+            for mark in own(reading.element, *STARTS, *STOPS):
+                marked = self._cited_fn(mark.get("wit", "")) or reading.sigla
+                entry.marks += [(siglum, local_name(mark) in STARTS) for siglum in marked]
+
+    def _later_hands(self, readings: list[_Reading]) -> dict[tuple[_Reading, str], str]:
+        """Of the readings that cite one witness, those that came after its first."""
+        citing: dict[str, list[_Reading]] = {}
+        for reading in readings:
+            for siglum in reading.sigla:
+                citing.setdefault(siglum, []).append(reading)
+        later: dict[tuple[_Reading, str], str] = {}
+        for siglum, several in citing.items():
+            if len(several) > 1:
+                ranks = self._ranks(several)
+                later |= {
+                    (one, siglum): "p.c."
+                    for one, rank in zip(several, ranks, strict=True)
+                    if rank > min(ranks)
+                }
+        return later
+
+    def _ranks(self, readings: list[_Reading]) -> list[int]:
+        """The order of writing: by varSeq, or else by hand. Readings that nothing orders are equal."""
+        # Some exporters number an entry's readings with both n and varSeq, which then is no order in time.
+        orders = [one.get("varSeq") if one.get("hand") or not one.get("n") else "" for one in readings]
+        ranks = [int(order) if order.isdecimal() else 1 for order in orders]
+        if len(set(ranks)) > 1:
+            return ranks
+        hands = [target(one.get("hand")) for one in readings]
+        numbered = [re.fullmatch(r"(\D*)(\d{1,9})", hand) for hand in hands]
+        ranks = [0 if self._is_first_hand(hand) else 2 if _CORRECTOR.search(hand) else 1 for hand in hands]
+        if len(set(ranks)) == 1 and len({match and match[1] for match in numbered}) == 1:
+            return [int(match[2]) if match else 0 for match in numbered]
+        return ranks
+
+    def _is_first_hand(self, hand: str) -> bool:
+        scope = self._by_id[hand].get("scope") if hand in self._by_id else None
+        return scope in MAIN_SCOPES if scope else not hand or bool(_FIRST_HAND.search(hand))
+
+
+def _written_sigla(reading: Element) -> str:
+    """The sigla in a wit element inside a reading or after it."""
+    after = reading.getnext()
+    written = list(own(reading, "wit")) if local_name(reading) != "rdgGrp" else []
+    written += [after] if after is not None and local_name(after) == "wit" else []
     return " ".join(text.strip("[]()") for one in written for text in one.itertext())
 
 
-def _is_editorial(reading: Element) -> bool:
-    return bool(reading.get("source") or reading.get("resp") or _CONJECTURE.search(reading.get("type", "")))
+def _reading_of_the_rest(lemmas: list[_Reading], variants: list[_Reading]) -> _Reading | None:
+    """The reading that names no witness because it stands for all that no other names."""
+    unnamed = [one for one in variants if not one.sigla and not one.is_editorial]
+    if lemmas:
+        repeats = [one for one in unnamed if one.text and one.text == lemmas[0].text]
+        return next((one for one in (*lemmas, *repeats) if not one.sigla), None)
+    # A numbered reading may be one that no witness has.
+    return next((one for one in unnamed if not {"wit", "n"} & one.attributes.keys()), None)
 
 
-def _is_the_rest(reading: Element) -> bool:
-    """With no lemma, one reading may leave out wit to mean every other witness."""
-    return not {"wit", "n"} & set(reading.attrib) and not _is_editorial(reading)
+def _deest_remarks(root: Element) -> set[Element]:
+    """The word is the editor's if it is set apart, or stands again and again for words that are unlike it."""
+    readings = [
+        one for one in root.iter("{*}rdg") if (len(one) or "eest" in (one.text or "")) and _is_deest(one)
+    ]
+    set_apart = {
+        reading
+        for reading in readings
+        for part in reading.iter()
+        if local_name(part) in ("emph", "term")
+        or _ITALIC.search(part.get("rend", "") + part.get("style", ""))
+    }
+    unlike = {
+        reading
+        for reading in readings
+        if all(
+            _is_deest(other) or Indel.normalized_similarity(plain_text(other), "deest") < 0.5
+            for other in reading.getparent().iterchildren("{*}lem", "{*}rdg")
+        )
+    }
+    return set_apart | unlike if len(unlike) >= _FEWEST_REMARKS else set_apart
 
 
-def _is_later_hand(reading: Element) -> bool:
-    hand, order = reading.get("hand", ""), reading.get("varSeq", "1")
-    return not re.search(r"1$|first|main|orig|\*", hand) if hand else order != "1" and not reading.get("n")
+def _is_deest(reading: Element) -> bool:
+    return "".join(reading.itertext()).strip().lower() == "deest"
+
+
+def _named(readings: list[_Reading], names: list[str]) -> list[_Reading]:
+    by_name = {name: one for one in readings for name in (one.get("n"), identifier(one.element)) if name}
+    return [by_name[name] for name in names if name in by_name]
+
+
+def _one_of(readings: list[_Reading]) -> Cell:
+    return tuple(one.cell for one in readings if isinstance(one.cell, str)) or None
+
+
+def _types(described: list[Element | _Reading]) -> tuple[str, ...]:
+    values = " ".join(one.get(name) or "" for one in described for name in ("type", "cause", "ana"))
+    return tuple(dict.fromkeys(targets(values)))
 
 
 def _layer(description: str) -> str:
@@ -165,17 +294,17 @@ def _layer(description: str) -> str:
     return next(matches, "") if description else ""
 
 
-def _cell(reading: Element, text: str, lemma: str | None) -> Cell:
-    kinds = [reading.get(name, "").lstrip("#") for name in ("type", "cause")]
+def _cell(reading: _Reading, lemma: str | None) -> Cell:
+    text, kinds = reading.text, targets(f"{reading.get('type')} {reading.get('cause')}")
+    if _SAYS_OMISSION.fullmatch(text) or (_OMITTED.fullmatch(text) and any(map(_OMITTED.fullmatch, kinds))):
+        return OMISSION
     if (
         any(map(_NO_EVIDENCE.fullmatch, kinds))
         or reading.get("n") in ("zz", "zu")
         or _SAYS_LACUNA.fullmatch(text)
     ):
         return None
-    if _SAYS_OMISSION.fullmatch(text) or (_OMITTED.fullmatch(text) and any(map(_OMITTED.fullmatch, kinds))):
-        return OMISSION
-    if not text and next(own(reading, *STARTS, *STOPS), None) is not None:
+    if not text and next(own(reading.element, *STARTS, *STOPS), None) is not None:
         return None
     if lemma is not None and (match := _ADDITION.fullmatch(text)):
         words = match["after"] or match["before"]
@@ -183,12 +312,13 @@ def _cell(reading: Element, text: str, lemma: str | None) -> Cell:
     return text
 
 
-def _tell_apart(cells: dict[Element, Cell]) -> None:
+def _tell_apart(readings: list[_Reading]) -> None:
     """Readings that the editor numbers differently are different, even if their text is alike or left out."""
-    numbered = {one: one.get("n") for one in cells if one.get("n") and local_name(one) == "rdg"}
-    textless = len(numbered) > 1 and not any(cells.values())
-    first: dict[Cell, str] = {}
-    for reading, number in numbered.items():
-        text = cells[reading]
-        if isinstance(text, str) and (first.setdefault(text, number) != number or textless):
-            cells[reading] = f"{text} [{number}]".lstrip()
+    numbered = [one for one in readings if one.get("n") and not one.is_lemma]
+    textless = len(numbered) > 1 and not any(one.cell for one in readings)
+    first: dict[tuple[Cell, Element], str] = {}
+    for reading in numbered:
+        text, number = reading.cell, reading.get("n")
+        key = text, next(reading.element.iterancestors("{*}app"))
+        if isinstance(text, str) and (first.setdefault(key, number) != number or textless):
+            reading.cell = f"{text} [{number}]".lstrip()

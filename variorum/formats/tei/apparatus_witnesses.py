@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from statistics import median
 from urllib.parse import unquote
@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from lxml.etree import _Element as Element
 
 from variorum.formats.decoding import tidy
-from variorum.formats.tei.apparatus_text import identifier, target
+from variorum.formats.tei.markup import MAIN_SCOPES, identifier, plain_text, target
 from variorum.formats.xml import local_name
 from variorum.texts.collation.choices import Correctors
 from variorum.texts.collation.layers import Layer, layer_of
@@ -18,25 +18,26 @@ from variorum.texts.wording import listed
 
 _SCHOLARSHIP = ("bibl", "biblStruct", "person", "respStmt", "editor", "name", "persName")
 _CONSENSUS = re.compile(r"consensus\b.{0,20}\b(all|omnium)\b", re.IGNORECASE)
+_HAND = re.compile(r"\d{1,2}[a-z]?|[cC]\d?|mr|im|rec|man\d?|m\d|ras|ir")
+_LECTION = re.compile(r"(?P<manuscript>.*?\d)[/-]\d(?!\d)(?P<hand>.*)")
+_LECTIONARY = re.compile(r"[Llℓ] ?\d+")
+_SUPPLEMENT = re.compile(r"(.*\d)[Ss]\d?")
 _RARELY = 0.25  # An undeclared siglum cited less than this share of the usual number of times is a slip.
 
 
-def _text(element: Element) -> str:
-    return tidy("".join(element.itertext()))
-
-
-def _own_description(witness: Element) -> list[Element]:
-    return [
-        part for child in witness if local_name(child) not in ("listWit", "witness") for part in child.iter()
-    ]
+def _own_description(witness: Element) -> Iterator[Element]:
+    for child in witness:
+        if local_name(child) not in ("listWit", "witness", "handNote"):
+            yield child
+            yield from _own_description(child)
 
 
 def _shown_siglum(witness: Element) -> str:
     """The siglum as the edition prints it; an xml:id cannot hold a prime or start with a digit."""
     for part in _own_description(witness):
         opens = part is witness[0] and local_name(part) == "abbr" and not (witness.text or "").strip()
-        if (opens or part.get("type") in ("siglum", "sigil")) and _text(part):
-            return _text(part)
+        if (opens or part.get("type") in ("siglum", "sigil")) and plain_text(part):
+            return plain_text(part)
     key, number = identifier(witness), witness.get("n") or witness.get("sigil") or ""
     is_siglum = number and (not key or not number.isdecimal() or not key.strip("_" + number).isalpha())
     return tidy(number if is_siglum and len(number.partition(" ")[0]) <= len(key) else key or number)
@@ -46,7 +47,9 @@ def _date(witness: Element) -> tuple[int, int] | None:
     parts = [witness, *_own_description(witness)]
     for name in ("origDate", "origin", "date", "witness"):
         for part in (part for part in parts if local_name(part) == name):
-            written = _text(part) if re.fullmatch(r"\d{3,4}", _text(part)) and part is not witness else ""
+            written = (
+                plain_text(part) if re.fullmatch(r"\d{3,4}", plain_text(part)) and part is not witness else ""
+            )
             ends = [part.get("when") or part.get(a) or part.get(b) or written for a, b in _DATE_ATTRIBUTES]
             years = [int(match[0]) for end in ends if (match := re.match(r"-?\d+", end))]
             if len(years) == 2:
@@ -64,20 +67,29 @@ class WitnessList:
         sigla: After `settle`, the witnesses of the collation.
         layers: The sigla, witnesses or not, that name a hand or state of another.
         groups: The members of each siglum that stands for several witnesses.
+        consensus: The groups that stand for all manuscripts, and so single none out.
     """
 
     def __init__(self, root: Element, by_id: Mapping[str, Element]) -> None:
         self.sigla: list[str] = []
         self.layers: dict[str, Layer] = {}
         self.groups: dict[str, list[str]] = {}
+        self.consensus: set[str] = set()
         self.dates: dict[str, tuple[int, int]] = {}
         self.notes: list[str] = []
         self._by_id, self._siglum_fn = by_id, cache(self._siglum)
         self._aliases: dict[str, str] = {}
         self._nested_hands: set[str] = set()
+        self._undated: list[str] = []
         names = self._name(list(root.iter("{*}witness")))
         for element, siglum in names.items():
             self._declare(element, siglum, names)
+        for element in root.iter("{*}handNote"):
+            self._declare_hand(element, names)
+        if self._undated:
+            self.notes.append(
+                f"Did not read the date of {listed(self._undated)}, for want of two years. Use --date."
+            )
         for element in root.iter("{*}listWit"):
             if key := identifier(element) or element.get("n"):
                 self.groups.setdefault(
@@ -102,22 +114,38 @@ class WitnessList:
     def _declare(self, element: Element, siglum: str, names: Mapping[Element, str]) -> None:
         if date := _date(element):
             self.dates[siglum] = date
-        inside = [names[one] for one in element.iterdescendants("{*}witness") if one in names]
-        suffixes = [name.removeprefix(siglum) for name in inside if name.startswith(siglum)]
+        elif any(local_name(part) == "origDate" for part in _own_description(element)):
+            self._undated.append(siglum)
+        inside = {one: names[one] for one in element.iterdescendants("{*}witness") if one in names}
         pointers = [self._aliases.get(target(pointer), "") for pointer in element.get("corresp", "").split()]
-        if inside and len(suffixes) == len(inside) and all(_is_hand(siglum, suffix) for suffix in suffixes):
-            self._nested_hands.update(inside)
-            for name, suffix in zip(inside, suffixes, strict=True):
-                self.layers[name] = layer_of(name, [siglum]) or Layer(siglum, suffix.strip() == "1")
+        if inside and _are_hands(element, siglum, inside):
+            for name in inside.values():
+                self._add_hand(name, siglum, is_first=name.removeprefix(siglum).strip() == "1")
         elif inside or (len(pointers) > 1 and all(pointers)):
-            self.groups[siglum] = inside or pointers
+            self.groups[siglum] = list(inside.values()) or pointers
+
+    def _declare_hand(self, note: Element, names: Mapping[Element, str]) -> None:
+        """A handNote in the description of a manuscript is a layer of it."""
+        owners = [names[one] for one in note.iterancestors("{*}witness") if one in names]
+        owners += [
+            self._siglum(identifier(one)) for one in note.iterancestors("{*}msDesc") if identifier(one)
+        ]
+        if owners and (key := identifier(note)) and key not in self._aliases:
+            shown = _shown_siglum(note)
+            self._aliases[key] = name = key if shown in self._aliases else shown
+            self._add_hand(name, owners[0], is_first=note.get("scope") in MAIN_SCOPES)
+
+    def _add_hand(self, name: str, manuscript: str, *, is_first: bool) -> None:
+        self._nested_hands.add(name)
+        self.layers[name] = layer_of(name, [manuscript]) or Layer(manuscript, is_first)
 
     def _expand_consensus(self, names: Mapping[Element, str]) -> None:
         """A witness described as the consensus of all the manuscripts is their group."""
         manuscripts = [name for one, name in names.items() if one.find(".//{*}pubPlace") is None]
         for element, siglum in names.items():
-            if _CONSENSUS.search(_text(element)[:60]) and siglum not in self.groups:
+            if _CONSENSUS.search(plain_text(element)[:60]) and siglum not in self.groups:
                 self.groups[siglum] = [name for name in manuscripts if name != siglum]
+                self.consensus.add(siglum)
 
     def cited(self, attribute: str) -> list[str]:
         """The sigla in a wit attribute, which may lack their # or hold spaces."""
@@ -125,6 +153,9 @@ class WitnessList:
 
     def _siglum(self, token: str) -> str:
         key = unquote(target(token))
+        lection = None if key in self._aliases else _LECTION.fullmatch(key)
+        if lection and (lection[1] in self._aliases or _LECTIONARY.fullmatch(lection[1])):
+            key = lection["manuscript"] + lection["hand"]  # A lectionary may have a passage twice.
         base, space, suffix = key.partition(" (")
         return self._aliases.get(key) or self._aliases.get(base, base) + space + suffix
 
@@ -148,6 +179,8 @@ class WitnessList:
         for name in {*everyone, *citations} - self.layers.keys():
             if layer := layer_of(name, everyone):
                 self.layers[name] = layer
+            elif name not in declared and (match := _SUPPLEMENT.fullmatch(name)) and match[1] in declared:
+                self.layers[name] = Layer(match[1], False)
         usual = median([citations[name] for name in declared - self.layers.keys()] or [0])
         slips = [
             name
@@ -175,7 +208,7 @@ class WitnessList:
         hands = [name for name in candidates if not stays(name) and citations[name]]
         self._set_aside(
             [name for name in hands if not self.layers[name].first],
-            "which are correctors or margins (--correctors own keeps them)",
+            "which are correctors, margins or supplements (--correctors own keeps them)",
         )
         if firsts := [
             name for name in citations if name in self.layers and self.layers[name].first and not stays(name)
@@ -196,5 +229,13 @@ class WitnessList:
         return [name for name in self.groups[group] if name not in self.groups and name not in self.layers]
 
 
-def _is_hand(siglum: str, suffix: str) -> bool:
-    return suffix.strip().isdecimal() or suffix in ("c", "C") or bool(layer_of(siglum + suffix, [siglum]))
+def _are_hands(witness: Element, siglum: str, inside: Mapping[Element, str]) -> bool:
+    """Whether the witnesses inside another are its hands, and not the members of a family."""
+    if any(local_name(part) == "msIdentifier" for part in _own_description(witness)):
+        return True
+    if not all(name.startswith(siglum) for name in inside.values()):
+        return False
+    return any(
+        layer_of(name, [siglum]) or _HAND.fullmatch(name.removeprefix(siglum).strip())
+        for name in inside.values()
+    )

@@ -1,40 +1,23 @@
 """The walk through a TEI transcription that gathers its text and its deletions and additions."""
 
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from lxml import etree
+from lxml.etree import _Element as Element
 
+from variorum.formats.tei import roles
+from variorum.formats.tei.edits import Change, Changes, PlaceFn
+from variorum.formats.tei.markup import AS_EDITED, CHANGES, identifier, preferred, tag_of, target
+from variorum.formats.tei.normal_form import INSERTED, Links, is_caret, normalise
 from variorum.formats.tei.transcript import Transcript
-from variorum.formats.xml import XML_ID, local_name
+from variorum.formats.xml import local_name
 from variorum.texts.corpus import Action, Document, Mark
-from variorum.texts.corpus.drafts import GAP, Draft, Edit
+from variorum.texts.corpus.drafts import Draft
+from variorum.texts.wording import GAP
 
-XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
-CHANGES = ("{*}del", "{*}add", "{*}delSpan", "{*}addSpan", "{*}mod")
-
-_ACTIONS: dict[str, Action] = {"del": "deleted", "delSpan": "deleted", "add": "added", "addSpan": "added"}
-_BLOCKS = re.compile(
-    r"div\d?|p|ab|l|lg|head|item|list|row|table|sp|speaker|opener|closer|dateline|salute|signed|postscript"
-    r"|addrLine|byline|trailer|epigraph|argument|castItem|titlePart|docAuthor|docImprint|figure|u"
-    r"|text|front|body|back|sourceDoc|surface|zone"
-)
+_CHANGES = {"del", "add", "delSpan", "addSpan", "mod"}
 _EDITS = {"del", "add", "subst", "mod", "restore"}
-_BREAKS = {"lb", "pb", "cb", "gb"}
-_EDITORS_OWN = {
-    "teiHeader", "desc", "figDesc", "witDetail", "wit", "index", "interp", "interpGrp", "span", "spanGrp",
-    "certainty", "listPerson", "listPlace", "listWit", "listApp", "listTranspose",
-}  # fmt: skip
-_EDITORS_DIVISIONS = {"apparatus", "commentary", "editorial"}
-_FURNITURE = {"fw", "stamp", "metamark"}
-_PARATEXT = re.compile("foli|pagin|signat|shelf|archiv|librar|stamp|editorial", re.IGNORECASE)
-_PREFERRED = {"expan", "corr", "reg", "lem"}
-
-
-type Lines = Mapping[etree._Element, int]
-"""The source line of each change."""
 
 
 class _Context(NamedTuple):
@@ -42,88 +25,95 @@ class _Context(NamedTuple):
     paratext: bool = False
     in_change: bool = False
 
-
-@dataclass(eq=False)
-class _Change:
-    """An edit whose marks count pieces of the transcript. A subst is blank until its first del or add."""
-
-    line: int
-    hand: str
-    paratext: bool
-    is_blank: bool = True
-    marks: list[Mark] = field(default_factory=list)
+    def inside(self, element: Element) -> "_Context":
+        return self._replace(hand=target(hand)) if (hand := element.get("hand")) else self
 
 
 class _OpenSpan(NamedTuple):
-    element: etree._Element
-    change: _Change
+    element: Element
+    change: Change
     start: int
     action: Action
 
 
 def read_changes(
-    parts: Sequence[etree._Element], document: Document, roles: Mapping[str, str], lines: Lines
+    tei: Element,
+    parts: Sequence[Element],
+    document: Document,
+    *,
+    hands: Collection[str],
+    main_hand: str,
+    place_fn: PlaceFn,
 ) -> Draft:
-    """The draft of a transcription. `roles` gives the role of each hand that the header declares."""
-    walk = _Walk(roles, lines)
+    """The draft of the `parts` of `tei` that hold its transcription. They are rewritten on the way.
+
+    Args:
+        hands: The ids that the header declares.
+        main_hand: That of a change which neither names nor inherits one.
+    """
+    links = normalise(tei, parts)
+    changes = Changes(has_stages=tei.xpath("boolean(.//@change|ancestor::*/@change)"))
+    walk = _Walk(changes, links, hands, main_hand, place_fn)
     for part in parts:
         walk.read(part)
-    text, offsets, indents = walk.text.finish()
-    edits = tuple(
-        Edit(
-            tuple(
-                Mark(offsets[start], offsets[stop], action) for start, stop, action in sorted(change.marks)
-            ),
-            change.line,
-            change.hand,
-            roles.get(change.hand, ""),
-            change.paratext,
-        )
-        for change in walk.changes
-    )
-    if roles and (unknown := sorted({edit.hand for edit in edits} - {"", *roles})):
-        walk.notes.append(
-            f"the header does not declare the hand {', '.join(unknown)}, so its role is unknown."
-        )
-    if walk.left_out:
-        places = ", ".join(map(str, sorted(set(walk.left_out))))
+    changes.join(links.joined)
+    for transpose, passages in links.transposed.items():
+        if not changes.transpose(transpose, [walk.extents[one] for one in passages], main_hand):
+            links.unread[tag_of(transpose)] += 1
+    text, offsets, doubts = walk.text.finish()
+    if walk.lost_lines:
+        places = ", ".join(map(str, sorted(set(walk.lost_lines))))
         walk.notes.append(f"changes inside editors' notes or variant readings were left out (line {places}).")
-    return Draft(document._replace(text=text), edits, tuple(walk.notes), indents)
+    edits = tuple(changes.edits(offsets, place_fn))
+    return Draft(
+        document._replace(text=text),
+        edits,
+        tuple(walk.notes),
+        doubts,
+        left_out=walk.left_out,
+        unread=links.unread,
+    )
 
 
 class _Walk:
-    def __init__(self, roles: Mapping[str, str], lines: Lines) -> None:
-        self.text = Transcript()
-        self.changes: list[_Change] = []
-        self.notes: list[str] = []
-        self.left_out: list[int] = []
-        self._roles, self._lines = roles, lines
-        self._shifted_hand = ""
-        self._asides: list[tuple[etree._Element, _Context]] = []
-        self._targets: dict[etree._Element, etree._Element] = {}
-        self._spans: dict[etree._Element | None, list[_OpenSpan]] = {}
-        self._undone: set[str] = set()
-        self._restored: list[tuple[int, int]] = []
-        self._last_deletion: tuple[etree._Element | None, _Change | None] = None, None
+    """Writes the text element by element, and marks each change in it.
 
-    def read(self, part: etree._Element) -> None:
+    Attributes:
+        extents: Where each passage of a transposition starts and stops.
+        left_out: How many elements with text were skipped, by tag.
+        lost_lines: The lines of the changes inside those.
+    """
+
+    def __init__(
+        self, changes: Changes, links: Links, hands: Collection[str], main_hand: str, place_fn: PlaceFn
+    ) -> None:
+        self.text = Transcript()
+        self.notes: list[str] = []
+        self.extents = {passage: (0, 0) for passages in links.transposed.values() for passage in passages}
+        self.left_out: Counter[str] = Counter()
+        self.lost_lines: list[int] = []
+        self._changes, self._undone, self._hands, self._place_fn = changes, links.undone, hands, place_fn
+        self._current_hand = main_hand
+        self._asides: list[tuple[Element, _Context]] = []
+        self._targets: dict[Element, Element] = {}
+        self._spans: dict[Element | None, list[_OpenSpan]] = {}
+        self._restored: list[tuple[int, int]] = []
+        self._last_deletion: tuple[Element | None, Change | None] = None, None
+
+    def read(self, part: Element) -> None:
         self._targets = _span_targets(part)
-        self._undone = {
-            _pointer(id) for undo in part.iter("{*}undo") for id in undo.get("target", "").split()
-        }
-        if part.find(".//{*}include") is not None:
-            self.notes.append("XInclude is not followed; give the included files themselves.")
         self._visit(part, _Context(), None)
         while self._spans or self._asides:
-            for target in list(self._spans):
-                self._close_spans(target)
+            for end in list(self._spans):
+                self._close_spans(end)
             self._write_asides()
 
-    def _visit(self, element: etree._Element, context: _Context, group: _Change | None) -> None:
+    def _visit(self, element: Element, context: _Context, group: Change | None) -> None:
         name = local_name(element)
-        if name in _BREAKS:
+        first = self.text.position() if element in self.extents else None
+        if name in roles.BREAKS:
             self.text.end_line(inside_word=element.get("break") in ("no", "none"))
-        elif name in _ACTIONS or name == "mod":
+        elif name in _CHANGES:
             self._change(element, name, context, group)
         elif name == "subst":
             self._group(element, context, group)
@@ -131,40 +121,51 @@ class _Walk:
             self._choose(element, context)
         elif name == "restore":
             self._restore(element, context, group)
-        elif name == "note" or name in _FURNITURE:
+        elif name == "note" or name in roles.FURNITURE:
             self._aside(element, name, context)
-        elif name in _EDITORS_OWN or (name == "div" and element.get("type") in _EDITORS_DIVISIONS):
+        elif roles.is_editors(element, name):
             self._skip(element)
         elif name == "gap":
             start = self.text.position()
             self.text.write(GAP)
             if group is not None and not any(mark.action == "deleted" for mark in group.marks):
                 # In a subst, a gap stands for a del whose text cannot be read.
-                group.marks.append(Mark(start, self.text.position(), "deleted"))
+                self._mark(group, start, "deleted")
         elif name == "handShift":
-            self._shifted_hand = _pointer(element.get("new")) or self._shifted_hand
+            self._current_hand = target(element.get("new")) or self._current_hand
+        elif name in ("surface", INSERTED):
+            # A page reads the same in a file of its own, so a shift of hand ends with it, as with a margin.
+            hand = self._current_hand
+            self._plain(element, name, context.inside(element))
+            self._current_hand = hand
         else:
-            self._plain(element, name, context._replace(hand=_pointer(element.get("hand")) or context.hand))
+            self._plain(element, name, context.inside(element))
+        if first is not None:
+            self.extents[element] = first, self.text.position()
         if element in self._spans:
             self._close_spans(element)
 
-    def _plain(self, element: etree._Element, name: str, context: _Context) -> None:
-        if name == "zone" and _PARATEXT.search(element.get("type", "")):
+    def _plain(self, element: Element, name: str, context: _Context) -> None:
+        if name == "zone" and roles.PARATEXT.search(element.get("type", "")):
             context = context._replace(paratext=True)
-        if _BLOCKS.fullmatch(name):
+        if roles.BLOCKS.fullmatch(name):
             self.text.end_paragraph()
             self._content(element, context)
             for span in list(self._spans.get(None, ())):
                 if self.text.has_words_since(span.start) or span.element.getparent() is element:
                     self._spans[None].remove(span)
                     self._mark(span.change, span.start, span.action)
+            if name == "l" and self.text.ends_in_hyphen():  # Some tools make an l of each line on the page.
+                self.text.end_line(inside_word=False)
             self.text.end_paragraph()
             if not (self.text.in_broken_word or context.in_change or any(self._spans.values())):
                 self._write_asides()
         elif name == "line":
             self.text.end_line(inside_word=False)
             self._content(element, context)
-            self.text.end_line(inside_word=element.get("break") == "no")
+            self.text.end_line(
+                inside_word=element.get("break") == "no", in_doubt=element.get("break") != "yes"
+            )
         elif name in ("cell", "space", "stage", "label") or (name == "w" and element.get("join") is None):
             self._content(element, context)
             following = element.getnext()
@@ -173,7 +174,7 @@ class _Walk:
         else:
             self._content(element, context)
 
-    def _content(self, element: etree._Element, context: _Context, group: _Change | None = None) -> None:
+    def _content(self, element: Element, context: _Context, group: Change | None = None) -> None:
         """White space that only indents the children is no part of the text."""
         children = list(element)
         indented = bool(children) and _is_indent(element.text) and _is_indent(children[-1].tail)
@@ -190,36 +191,25 @@ class _Walk:
             else:
                 self.text.write(child.tail)
 
-    def _new_change(self, element: etree._Element, context: _Context, group: _Change | None) -> _Change:
-        """The change that a del or add belongs to: that of its subst, or a new one."""
-        hand = _pointer(element.get("hand"))
-        if group is not None and group.is_blank:
-            group.line, group.hand, group.is_blank = (
-                self._lines.get(element, group.line),
-                hand or group.hand,
-                False,
-            )
-        if group is not None and (not hand or group.hand in ("", hand)):
-            group.hand = group.hand or hand
-            return group
-        inherited = group.hand if group else context.hand or self._shifted_hand
-        self.changes.append(
-            _Change(self._lines.get(element, element.sourceline), hand or inherited, context.paratext)
-        )
-        return self.changes[-1]
+    def _begin(self, element: Element, context: _Context, group: Change | None) -> Change:
+        return self._changes.begin(element, context.hand or self._current_hand, context.paratext, group)
 
-    def _change(self, element: etree._Element, name: str, context: _Context, group: _Change | None) -> None:
+    def _change(self, element: Element, name: str, context: _Context, group: Change | None) -> None:
         if name == "mod" and next(element.iterdescendants(*CHANGES), None) is not None:
             self._group(element, context, group)
             return
-        action = _ACTIONS.get(name) or _action_of_mod(element)
-        if action == "deleted" and element.get(XML_ID) in self._undone:
+        action = roles.action_of(element, name)
+        if action == "deleted" and element in self._undone:
             action = "restored"
         if name.endswith("Span") or (element.get("spanTo") and not element.text and not len(element)):
             self._open_span(element, name, action, context)
             return
-        replaced = self._deletion_just_before(element, context) if name == "add" and group is None else None
-        change = replaced or self._new_change(element, context, group)
+        replaced = (
+            self._deletion_just_before(element, context) if action == "added" and group is None else None
+        )
+        change = self._begin(element, context, replaced or group)
+        if action == "added":  # Whatever is changed within an addition is by its writer, or later.
+            context = context._replace(hand=change.hand)
         start, restored = self.text.position(), len(self._restored)
         self._content(element, context._replace(in_change=True))
         if action == "deleted":
@@ -235,35 +225,30 @@ class _Walk:
         ):
             change.paratext |= group is None and replaced is None
 
-    def _mark(self, change: _Change, start: int, action: Action) -> None:
+    def _mark(self, change: Change, start: int, action: Action) -> None:
         change.marks.append(Mark(start, self.text.position(), action))
 
-    def _deletion_just_before(self, addition: etree._Element, context: _Context) -> _Change | None:
+    def _deletion_just_before(self, addition: Element, context: _Context) -> Change | None:
         """A del and the add next to it, in one hand, are a replacement whether or not a subst says so."""
         deletion, change = self._last_deletion
         if change is None or deletion is None or addition.getprevious() is not deletion:
             return None
-        hand = _pointer(addition.get("hand")) or context.hand or self._shifted_hand
-        is_bare_mark = not any(
-            text.strip() for text in addition.xpath("text()|*[local-name()!='metamark']//text()")
+        hand = target(addition.get("hand")) or context.hand or self._current_hand
+        is_alike = hand == change.hand and self._changes.stage_fn(addition) == self._changes.stage_fn(
+            deletion
         )
-        return (
-            change if hand == change.hand and not (deletion.tail or "").strip() and not is_bare_mark else None
-        )
+        return change if is_alike and not (deletion.tail or "").strip() and not is_caret(addition) else None
 
-    def _group(self, element: etree._Element, context: _Context, outer: _Change | None) -> None:
+    def _group(self, element: Element, context: _Context, outer: Change | None) -> None:
         """A subst or mod: its dels and adds are one modification."""
-        context = context._replace(hand=_pointer(element.get("hand")) or context.hand)
-        index = len(self.changes)
-        group = outer or self._new_change(element, context, None)
+        context = context.inside(element)
+        group = outer or self._begin(element, context, None)
         if local_name(element) == "mod":
             self._content(element, context, group)
         else:
             self._subst_content(element, context, group)
-        if outer is None and not group.marks:
-            del self.changes[index]
 
-    def _subst_content(self, subst: etree._Element, context: _Context, group: _Change) -> None:
+    def _subst_content(self, subst: Element, context: _Context, group: Change) -> None:
         """White space in a subst is layout, unless it stands on one line between two dels or two adds."""
         if subst.text and subst.text.strip():
             self.text.write(subst.text)
@@ -275,12 +260,12 @@ class _Walk:
             elif tail and "\n" not in tail and following is not None and following.tag == child.tag:
                 self.text.space()
 
-    def _restore(self, element: etree._Element, context: _Context, group: _Change | None) -> None:
-        start, index = self.text.position(), len(self.changes)
+    def _restore(self, element: Element, context: _Context, group: Change | None) -> None:
+        start, index = self.text.position(), len(self._changes.all)
         self._content(element, context, group)
         stop = self.text.position()
         covered, undone = start, False
-        for change in ([group] if group else []) + self.changes[index:]:
+        for change in ([group] if group else []) + self._changes.all[index:]:
             is_replacement = any(mark.action == "deleted" for mark in change.marks)
             for number, mark in enumerate(list(change.marks)):
                 if mark.start >= covered and mark.action == "deleted":
@@ -292,30 +277,27 @@ class _Walk:
         if not undone:
             self._restored.append((start, stop))
 
-    def _open_span(self, element: etree._Element, name: str, action: Action, context: _Context) -> None:
+    def _open_span(self, element: Element, name: str, action: Action, context: _Context) -> None:
         if action == "marked":
             return
-        target = self._targets.get(element)
-        if target is None:
+        end = self._targets.get(element)
+        if end is None:
+            line, file = self._place_fn(element)
             self.notes.append(
-                f"the {name} on line {self._lines[element]} has no anchor after it "
+                f"the {name} on line {line}{file and ' of '}{file} has no anchor after it "
                 f"({element.get('spanTo') or 'no spanTo'}), so it ends with its paragraph."
             )
-        span = _OpenSpan(element, self._new_change(element, context, None), self.text.position(), action)
-        self._spans.setdefault(target, []).append(span)
+        span = _OpenSpan(element, self._begin(element, context, None), self.text.position(), action)
+        self._spans.setdefault(end, []).append(span)
 
-    def _close_spans(self, target: etree._Element | None) -> None:
-        for span in self._spans.pop(target, ()):
+    def _close_spans(self, end: Element | None) -> None:
+        for span in self._spans.pop(end, ()):
             self._mark(span.change, span.start, span.action)
 
-    def _choose(self, element: etree._Element, context: _Context) -> None:
+    def _choose(self, element: Element, context: _Context) -> None:
         """Read the alternative that records changes, or else the expanded, corrected or preferred one."""
-
-        def rank(option: etree._Element) -> tuple[int, bool]:
-            return sum(1 for _ in option.iter(*CHANGES)), local_name(option) in _PREFERRED
-
-        options = [child for child in element if local_name(child) not in ("note", *_BREAKS, *_EDITORS_OWN)]
-        chosen = max(options, key=rank, default=None)
+        options = roles.alternatives(element)
+        chosen = preferred(roles.most_changed(options), AS_EDITED) if options else None
         for child in element:
             if child is chosen or child not in options:
                 self._visit(child, context, None)
@@ -324,20 +306,14 @@ class _Walk:
             else:
                 self._skip(child)
 
-    def _aside(self, element: etree._Element, name: str, context: _Context) -> None:
+    def _aside(self, element: Element, name: str, context: _Context) -> None:
         """Writing beside the text is put after its paragraph, so that it breaks no word or sentence."""
-        has_changes = next(element.iter(*CHANGES), None) is not None
         if name == "note":
-            responsible = _pointer(element.get("resp"))
-            hand = _pointer(element.get("hand")) or (responsible if responsible in self._roles else "")
-            kind = element.get("type", "")
-            is_authors = "author" in (kind + responsible).lower()
-            in_margin = element.get("place", "foot") not in ("foot", "end", "bottom", "inline")
-            unclaimed = not responsible and not kind.startswith("edit") and (has_changes or in_margin)
-            wanted = bool(hand) or is_authors or unclaimed
-            context = context._replace(hand=hand or context.hand, paratext=bool(_PARATEXT.search(kind)))
+            hand = roles.hand_of_note(element, self._hands)
+            wanted, paratext = hand is not None, bool(roles.PARATEXT.search(element.get("type", "")))
+            context = context._replace(hand=hand or context.hand, paratext=paratext)
         else:
-            wanted, context = has_changes, context._replace(paratext=True)
+            wanted, context = roles.has_changes(element), context._replace(paratext=True)
         if not wanted:
             self._skip(element)
         elif context.in_change and _fills_its_parent(element):
@@ -346,53 +322,44 @@ class _Walk:
             self.text.space()
         else:
             self._asides.append(
-                (element, context._replace(hand=context.hand or self._shifted_hand, in_change=False))
+                (element, context._replace(hand=context.hand or self._current_hand, in_change=False))
             )
             self._close_spans_within(element)
 
     def _write_asides(self) -> None:
-        asides, self._asides, hand = self._asides, [], self._shifted_hand
+        asides, self._asides, hand = self._asides, [], self._current_hand
         for element, context in asides:
             self._plain(element, "p", context)
-        self._shifted_hand = hand
+        self._current_hand = hand
 
-    def _skip(self, element: etree._Element) -> None:
-        self.left_out += [self._lines[change] for change in element.iter(*CHANGES)]
+    def _skip(self, element: Element) -> None:
+        if any(map(str.strip, element.itertext())):
+            self.left_out[tag_of(element)] += 1
+        self.lost_lines += [self._place_fn(change).line for change in element.iter(*CHANGES)]
         self._close_spans_within(element)
 
-    def _close_spans_within(self, element: etree._Element) -> None:
+    def _close_spans_within(self, element: Element) -> None:
         if self._spans:
             for inner in element.iter():
                 self._close_spans(inner)
 
 
-def _span_targets(part: etree._Element) -> dict[etree._Element, etree._Element]:
+def _span_targets(part: Element) -> dict[Element, Element]:
     """For each element with spanTo, the next element that has the id."""
-    targets: dict[etree._Element, etree._Element] = {}
+    targets: dict[Element, Element] = {}
     if part.find(".//*[@spanTo]") is None and part.find(".//*[@to]") is None:
         return targets
-    waiting: dict[str, list[etree._Element]] = {}
+    waiting: dict[str, list[Element]] = {}
     for element in part.iter():
-        targets.update(dict.fromkeys(waiting.pop(element.get(XML_ID) or element.get("id"), ()), element))
-        if pointer := _pointer(element.get("spanTo") or element.get("to")):
+        targets.update(dict.fromkeys(waiting.pop(identifier(element), ()), element))
+        if pointer := target(element.get("spanTo") or element.get("to")):
             waiting.setdefault(pointer, []).append(element)
     return targets
 
 
-def _action_of_mod(element: etree._Element) -> Action:
-    description = f"{element.get('type', '')} {element.get('rend', '')}".lower()
-    if re.search("del|stri[kc]|cancel|eras|cross", description):
-        return "deleted"
-    return "added" if re.search("add|insert|interlin", description) else "marked"
-
-
-def _fills_its_parent(element: etree._Element) -> bool:
+def _fills_its_parent(element: Element) -> bool:
     parent = element.getparent()
     return len(parent) == 1 and not f"{parent.text or ''}{element.tail or ''}".strip()
-
-
-def _pointer(value: str | None) -> str:
-    return value.strip().rpartition("#")[2] if value else ""
 
 
 def _is_indent(text: str | None) -> bool:

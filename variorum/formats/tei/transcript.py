@@ -14,7 +14,7 @@ class Transcript:
         self._indents: list[int] = []
         self._last_word = -1
         self._has_space = True
-        self._after_line_end = False
+        self._after_line_end = self._may_run_on = False
         self.in_broken_word = False
 
     def position(self) -> int:
@@ -53,8 +53,13 @@ class Transcript:
             self._pieces.append("\n")
         self._has_space = True
 
-    def end_line(self, *, inside_word: bool) -> None:
+    def ends_in_hyphen(self) -> bool:
+        return self._last_word >= 0 and self._pieces[self._last_word].endswith(tuple(_HYPHENS))
+
+    def end_line(self, *, inside_word: bool, in_doubt: bool = False) -> None:
+        """`in_doubt`: the encoding does not say whether a word runs on."""
         self._after_line_end = True
+        self._may_run_on |= in_doubt
         if self._indents and self._indents[-1] > self._last_word:
             self._indents.pop()
         self.in_broken_word |= inside_word
@@ -69,10 +74,26 @@ class Transcript:
             if hyphen or self.in_broken_word:
                 for index in range(self._last_word + 1, len(self._pieces)):
                     self._pieces[index] = ""
-        self._after_line_end = self.in_broken_word = False
+            elif self._may_run_on and (tail + following[:2]).isalpha() and len(tail + following[:2]) == 4:
+                between = [
+                    index for index in range(self._last_word + 1, len(self._pieces)) if self._pieces[index]
+                ]
+                if (
+                    following[0].islower()
+                    and between
+                    and all(self._pieces[index] == " " for index in between)
+                ):
+                    for index in between[1:]:
+                        self._pieces[index] = ""
+                    self._indents.append(between[0])
+        self._after_line_end = self._may_run_on = self.in_broken_word = False
 
     def finish(self) -> tuple[str, list[int], tuple[int, ...]]:
-        """The text, the character at which each position lies, and the characters that are indents."""
+        """The text, the character at which each position lies, and the spaces that are in doubt."""
         self.end_paragraph()
         offsets = list(accumulate(map(len, self._pieces), initial=0))
-        return "".join(self._pieces), offsets, tuple(offsets[i] for i in self._indents if self._pieces[i])
+        return (
+            "".join(self._pieces),
+            offsets,
+            tuple(offsets[i] for i in sorted(set(self._indents)) if self._pieces[i]),
+        )

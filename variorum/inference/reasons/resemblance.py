@@ -147,10 +147,13 @@ def _describe(corpus: Corpus) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return (
         np.array([document.author for document in documents], object),
         np.array([document.recipient for document in documents], object),
-        np.array(
-            [float(document.date[:4]) if document.date[:4].isdecimal() else 0 for document in documents]
-        ),
+        np.array([_first_year(document.date) for document in documents]),
     )
+
+
+def _first_year(date: str) -> float:
+    year = date.removeprefix("../")[:4]
+    return float(year) if year.isdecimal() else 0
 
 
 def _document_odds(

@@ -14,6 +14,7 @@ from variorum.inference.summaries.record import Contamination, StemmaRecord
 from variorum.inference.summaries.storage import load_stemma_fit, save_stemma_fit, stemma_datatree
 from variorum.models.trees.relations import splits
 from variorum.texts.collation import LACUNA
+from variorum.texts.collation.running_text import running_text
 from variorum.texts.wording import counted
 
 if TYPE_CHECKING:
@@ -90,11 +91,12 @@ class StemmaFit(StemmaRecord):
         """The likeliest text of one manuscript, by default the archetype, with its lacunae filled."""
         weights = self._node_weights(node)
         units = range(self.collation.num_units)
-        return self._in_words(
+        return running_text(
+            self.collation,
             [
                 (weights @ self.reconstruction.at_unit(u)).argmax() if self.collation.readings[u] else LACUNA
                 for u in units
-            ]
+            ],
         )
 
     def revisions(self, language: str = "") -> "Corpus":
@@ -106,7 +108,10 @@ class StemmaFit(StemmaRecord):
         pairs = {}
         for (parent, child), edge in zip(self.stemma.named_edges, self.stemma.edges, strict=True):
             before, after = np.where((states[edge] == LACUNA).any(axis=0), LACUNA, states[edge]).tolist()
-            pairs[f"{parent} -> {child}"] = (self._in_words(before), self._in_words(after))
+            pairs[f"{parent} -> {child}"] = (
+                running_text(self.collation, before),
+                running_text(self.collation, after),
+            )
         return corpus_from_revisions(pairs, language=language)
 
     def to_datatree(self) -> "xr.DataTree":
@@ -174,14 +179,6 @@ class StemmaFit(StemmaRecord):
         if node not in names:
             raise InputError(f"The stemma has no manuscript named {node}.")
         return np.array([name == node for name in names], float)
-
-    def _in_words(self, states: list[int]) -> str:
-        shared = self.collation.shared_text or ("",) * (len(states) + 1)
-        own = [
-            "" if state == LACUNA else texts[state]
-            for state, texts in zip(states, self.collation.readings, strict=True)
-        ]
-        return " ".join(word for pair in zip(shared, [*own, ""], strict=True) for word in pair if word)
 
 
 def _table(rows: list, columns: str) -> "pd.DataFrame":

@@ -12,7 +12,7 @@ from variorum.formats.netcdf import groups_to_datatree, read_groups, write_group
 from variorum.inference.summaries.convergence import Convergence
 from variorum.inference.summaries.reconstruction import Reconstruction
 from variorum.inference.summaries.record import Contamination, StemmaRecord
-from variorum.texts.collation import Collation
+from variorum.texts.collation import Collation, Inset
 from variorum.texts.stemma import Stemma
 
 if TYPE_CHECKING:
@@ -79,6 +79,7 @@ def save_stemma_fit(fit: StemmaRecord, path: str | os.PathLike[str], *, force: b
     attrs = {
         "model": "stemma",
         "collation": details
+        | {"insets": list(collation.insets.items())}
         | {"dates": dict(collation.dates), "ambiguous": list(collation.ambiguous.items())},
         "stemma": {"rooted": stemma.rooted, "contamination": stemma.contamination},
         "contamination": [asdict(case) for case in fit.contamination],
@@ -105,6 +106,7 @@ def load_stemma_fit[Fit: StemmaRecord](path: str | os.PathLike[str], fit_class: 
         arrays["states"],
         ambiguous={tuple(cell): tuple(choices) for cell, choices in details["ambiguous"]},
         dates={siglum: tuple(years) for siglum, years in details["dates"].items()},
+        insets={unit: Inset(*inset) for unit, inset in details.get("insets", ())},
         symbolic=details["symbolic"],
         # Fits that were saved before units had types and weights lack both.
         unit_types=tuple(map(tuple, details.get("unit_types", ()))),

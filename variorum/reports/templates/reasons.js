@@ -186,6 +186,8 @@ function openDocument(doc, item) {
   reader.scrollTop = (reader.querySelector(".chosen, mark")?.offsetTop ?? 0) - reader.clientHeight / 3;
 }
 
+const placeOf = ({ line, file }) => line && `line ${line}${file && ` of ${file}`}`;
+
 function choose(chosen) {
   for (const node of byId("reader").querySelectorAll("del, ins, span")) {
     node.classList.toggle("chosen", node.changes?.includes(chosen[0]) ?? false);
@@ -195,7 +197,7 @@ function choose(chosen) {
       "p",
       {},
       change.reason !== null && [tag(change.reason), ` (${percent(change.probability)}) · `],
-      [kindName(change), change.line && `line ${change.line}`].filter(Boolean).join(" · "),
+      [kindName(change), placeOf(change), change.stage && `stage ${change.stage}`].filter(Boolean).join(" · "),
       " · ",
       element("bdi", {}, DATA.hands[change.hand]),
     ),

@@ -3,6 +3,10 @@ const FIRST_SIGLA = 10;
 const FIRST_READINGS = 3;
 const CONTEXT_WORDS = 4;
 
+const insetsOf = {};
+for (const [unit, [outer]] of Object.entries(DATA.insets)) (insetsOf[outer] ??= []).push(unit);
+
+const stateAt = (node, unit) => (node < numWitnesses ? attested : inferred)(node, Number(unit));
 const siglum = (node) => element("bdi", {}, names[node]);
 const note = (...children) => element("p", { class: "muted" }, children);
 const fill = (id, ...children) => {
@@ -161,8 +165,23 @@ function marks(node, unit) {
   return [doubtful, changed];
 }
 
+/** A unit's text, with the units that lie inside it in place of their lemmas. */
 function word(node, unit) {
-  const text = textAt(node, unit);
+  const letters = [...textAt(node, unit)];
+  const parts = [];
+  let reached = 0;
+  for (const inner of insetsOf[unit] ?? []) {
+    const [, reading, start, stop] = DATA.insets[inner];
+    if (reading !== textAt(node, unit) || start < reached || stateAt(node, inner) === LACUNA) continue;
+    const before = letters.slice(reached, start).join("").trim();
+    parts.push(before && marked(node, unit, before), word(node, Number(inner)));
+    reached = stop;
+  }
+  const rest = letters.slice(reached).join("").trim();
+  return [...parts, parts.length && !rest ? "" : marked(node, unit, rest)].flat();
+}
+
+function marked(node, unit, text) {
   const [doubtful, changed] = marks(node, unit);
   const shown = DATA.symbolic ? `${unitLabel(unit)}:\u00a0${text}` : text || (doubtful || changed ? "‸" : "");
   if (!shown || readings[unit].length < 2) return shown && shown + spaceAfter(shown);
@@ -191,8 +210,8 @@ function runningText(node) {
   };
   for (let unit = 0; unit <= numUnits; unit++) {
     const choices = DATA.ambiguous[`${node},${unit}`];
-    const state = node < numWitnesses ? attested(node, unit) : inferred(node, unit);
-    const lost = unit < numUnits && state === LACUNA && !choices;
+    if (unit in DATA.insets) continue;
+    const lost = unit < numUnits && stateAt(node, unit) === LACUNA && !choices;
     // Shared text between two lost places was lost with them.
     if (DATA.sharedText[unit] && !(missing && (lost || unit === numUnits))) {
       closeGap();

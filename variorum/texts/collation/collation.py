@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -18,6 +18,15 @@ OMISSION = ""
 
 type Cell = str | tuple[str, ...] | None
 """A reading, several readings of which the witness has one, or None for a lacuna."""
+
+
+class Inset(NamedTuple):
+    """A unit lies in the earlier unit `outer`, and stands for characters `start:stop` of its `reading`."""
+
+    outer: int
+    reading: str
+    start: int
+    stop: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +44,7 @@ class Collation:
         notes: Sentences for the user on how the file was taken and what was set aside.
         unit_types: The file's own types of each unit, such as ("orthographic",); may be empty.
         unit_weights: How many times each unit counts; empty if each counts once.
+        insets: For each unit that lies inside another, as an apparatus's entries may, where it stands.
     """
 
     witnesses: tuple[str, ...]
@@ -48,6 +58,7 @@ class Collation:
     notes: tuple[str, ...] = ()
     unit_types: tuple[tuple[str, ...], ...] = ()
     unit_weights: tuple[float, ...] = ()
+    insets: Mapping[int, Inset] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_limit(self.num_witnesses, MAX_WITNESSES, "witnesses")

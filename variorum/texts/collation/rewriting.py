@@ -64,6 +64,11 @@ def take_units(collation: Collation, units: Sequence[int]) -> Collation:
         unit_labels=tuple(map(collation.unit_label, units)),
         ambiguous={(w, place[u]): among for (w, u), among in collation.ambiguous.items() if u in place},
         shared_text=shared,
+        insets={
+            place[unit]: inset._replace(outer=place[inset.outer])
+            for unit, inset in collation.insets.items()
+            if unit in place and inset.outer in place
+        },
         unit_types=kept(collation.unit_types),
         unit_weights=kept(collation.unit_weights),
     )

@@ -30,7 +30,10 @@ class Mark(NamedTuple):
 
 
 class Document(NamedTuple):
-    """One text. `text` holds all its layers in reading order, with a line feed after each paragraph."""
+    """One text. `text` holds all its layers in reading order, with a line feed after each paragraph.
+
+    A `date` that is a range is written 1856/1860, with two dots for an open end.
+    """
 
     name: str
     text: str = ""
@@ -51,6 +54,11 @@ class Modification(NamedTuple):
         deleted: With `added`, the very characters that were changed.
         before: With `after`, the whole words that the change touches, as they read before and after it.
         line: The line of the source file; 0 where there is none.
+        hand: The writer's name where the edition gives one, and else the hand's id.
+        id: The xml:id of the change's element, or those of its parts.
+        stage: The stage of writing, or the edition, that made the change.
+        hand_id: The id that the hand has in its own document.
+        file: The file that `line` counts in, if it is not the document's own.
         detail: What narrows the kind, such as "spelling" or "grammar" for a correction.
     """
 
@@ -67,6 +75,10 @@ class Modification(NamedTuple):
     kind: Kind = "content"
     detail: str = ""
     marks: tuple[Mark, ...] = ()
+    id: str = ""
+    stage: str = ""
+    hand_id: str = ""
+    file: str = ""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -176,9 +188,20 @@ class Corpus:
         owner = np.full(self.num_tokens, UNMODIFIED, np.int32)
         rank = [(change.kind == "content", change.stop - change.start) for change in self.modifications]
         for index in sorted(range(self.num_modifications), key=rank.__getitem__):
-            owner[self.modifications[index].start : self.modifications[index].stop] = index
+            owner[self._tokens_of(self.modifications[index])] = index
         owner.setflags(write=False)
         return owner
+
+    def _tokens_of(self, change: Modification) -> slice | np.ndarray:
+        """A modification in parts that lie apart does not touch the words between them."""
+        if len(change.marks) < 2 or change.stop - change.start < 3:
+            return slice(change.start, change.stop)
+        tokens = np.arange(change.start, change.stop)
+        starts, stops = self.offsets[tokens].T
+        is_touched = np.zeros(len(tokens), bool)
+        for mark in change.marks:
+            is_touched |= (starts <= mark.stop) & (stops >= mark.start)
+        return tokens[is_touched]
 
     def modifications_at(self, document: str, line: int) -> list[int]:
         """The modifications that start on a line of the named document."""

@@ -1,38 +1,52 @@
 """A document as a reader hands it over: one text, with marks on the characters that were changed."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
+from types import MappingProxyType
 from typing import NamedTuple
 
 from variorum.errors import InputError
 from variorum.texts.corpus.corpus import Document, Mark
-
-GAP = "[…]"
-"""What stands in a text for writing that is lost or illegible."""
+from variorum.texts.corpus.hands import Hand
 
 
 class Edit(NamedTuple):
-    """One modification before preprocessing. `paratext`: the markup puts it outside the text proper."""
+    """One modification before preprocessing.
+
+    Attributes:
+        hand: A key of its draft's `hands`, or else a name.
+        paratext: The markup puts it outside the text proper.
+        instant: The markup says that it was made in the course of writing.
+        order: For a transposition, the marks in their new order.
+    """
 
     marks: tuple[Mark, ...]
     line: int = 0
     hand: str = ""
-    role: str = ""
     paratext: bool = False
+    instant: bool = False
+    id: str = ""
+    stage: str = ""
+    file: str = ""
+    order: tuple[int, ...] = ()
 
 
 class Draft(NamedTuple):
     """A document and its edits. Of two edits that mark the same characters, the outer comes first.
 
     `spaces_in_doubt` are the positions of those that may be only the layout of a file with markup.
-    It is None where every space is as the text has it.
+    It is None where every space is as the text has it. `left_out` counts, by tag, the elements whose text
+    is no part of the document, and `unread` those that may record a change but gave no edit.
     """
 
     document: Document
     edits: tuple[Edit, ...] = ()
     notes: tuple[str, ...] = ()
     spaces_in_doubt: tuple[int, ...] | None = None
+    hands: Mapping[str, Hand] = MappingProxyType({})
+    left_out: Mapping[str, int] = MappingProxyType({})
+    unread: Mapping[str, int] = MappingProxyType({})
 
 
 def draft_from_tokens(

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from rapidfuzz.distance import OSA
 
 from variorum.texts.corpus.corpus import Kind, Modification
-from variorum.texts.corpus.drafts import GAP
+from variorum.texts.corpus.drafts import Edit
 from variorum.texts.corpus.lemmas import Analysis, analyse
+from variorum.texts.corpus.senses import changes_amount, changes_sense
 from variorum.texts.corpus.word_lists import NEGATIONS
 from variorum.texts.corpus.word_states import WORD
+from variorum.texts.wording import GAP
 
 LONG = 6
 """From this many words on, a passage says something even if all its words are stop words."""
@@ -18,18 +20,25 @@ LONG = 6
 _KEEPER = re.compile("archiv|librar|biblioth|catalog|postm|postal", re.IGNORECASE)
 
 
-def classify(
-    change: Modification, language: str, nearby: Sequence[str], *, paratext: bool = False
-) -> tuple[Kind, str]:
+def classify(change: Modification, language: str, nearby: Sequence[str], edit: Edit) -> tuple[Kind, str]:
     """The kind and its detail. `nearby` holds the words that still stand on both sides of the change."""
     words = [WORD.findall(text) for text in (change.before, change.after)]
-    if paratext or (_KEEPER.search(change.role) and max(map(len, words)) < LONG):
+    if edit.paratext or (_KEEPER.search(change.role) and max(map(len, words)) < LONG):
         return "paratext", ""
+    if edit.order:
+        return "stylistic", "word order"
     actions = {mark.action for mark in change.marks}
     if not actions & {"deleted", "added"} or ("restored" in actions and words[0] == words[1]):
         return "correction", "restored" if "restored" in actions else "unspecified"
+    if edit.instant and "deleted" in actions:
+        return "correction", "false start"
     old, new = _without_shared_ends(*words)
     before, after = ([analyse(word, language) for word in side] for side in (old, new))
+    if max(len(old), len(new)) < LONG and changes_sense(before, after, language):
+        return "content", ""
+    # Digits that are written over inside a number correct it, however much they change its value.
+    if WORD.findall(change.deleted) == words[0] and changes_amount(change.deleted, change.added):
+        return "content", ""
     if detail := _correction(change, before, after, [word.lower() for word in nearby]):
         return "correction", detail
     if detail := _style(before, after, language, {analyse(word, language).lemma for word in nearby}):

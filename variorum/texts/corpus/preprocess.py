@@ -9,10 +9,12 @@ import numpy as np
 from variorum.errors import MAX_TOKENS, check_limit
 from variorum.texts.corpus.corpus import Corpus, Document, Modification
 from variorum.texts.corpus.drafts import Draft, Edit, draft_from_tokens
+from variorum.texts.corpus.hands import name_hands
 from variorum.texts.corpus.kinds import classify
 from variorum.texts.corpus.lemmas import analyse, guess_language, language_code, stop_words
 from variorum.texts.corpus.spacing import mend_spaces
 from variorum.texts.corpus.word_states import ADDED, DELETED, WORD, Reach, WordStates
+from variorum.texts.wording import tally
 
 NEARBY = 12
 """How many tokens on each side of a modification help to decide its kind."""
@@ -45,8 +47,18 @@ def build_corpus(drafts: Iterable[Draft], skipped: Sequence[tuple[str, str]] = (
             size = 0
     builder = _Builder()
     notes = [f"{draft.document.name}: {note}" for draft in held for note in draft.notes]
-    for draft, language in zip(held, _languages([draft.document for draft in held]), strict=True):
-        builder.add(draft._replace(document=draft.document._replace(language=language)))
+    languages = _languages([draft.document for draft in held])
+    writers = name_hands([(draft.document.name, draft.hands) for draft in held])
+    left_out: Counter[str] = Counter()
+    unread: Counter[str] = Counter()
+    for draft, language, names in zip(held, languages, writers, strict=True):
+        builder.add(draft._replace(document=draft.document._replace(language=language)), names)
+        left_out.update(draft.left_out)
+        unread.update(draft.unread)
+    if left_out:
+        notes.append(f"Left out, as the editors' words or as standing beside the text: {tally(left_out)}.")
+    if unread:
+        notes.append(f"This markup may bear on the text and was not read: {tally(unread)}.")
     if bare := [doc.name for doc in builder.documents if doc.text.strip() and not stop_words(doc.language)]:
         notes.append(
             f"No stop words are known for the language of {len(bare):,} of the documents, such as {bare[0]}, "
@@ -83,7 +95,7 @@ class _Builder:
         ]
         self.num_tokens = self.num_paragraphs = 0
 
-    def add(self, draft: Draft) -> None:
+    def add(self, draft: Draft, writers: Mapping[str, str]) -> None:
         language = draft.document.language
         if draft.spaces_in_doubt is not None:
             draft = mend_spaces(draft, lambda word: analyse(word, language).known)
@@ -102,9 +114,13 @@ class _Builder:
         ).tolist()
         for edit, reach, (start, stop) in zip(draft.edits, states.reaches, ranges, strict=True):
             change = self._modification(text, edit, reach, start, stop)
+            if edit.order:
+                change = _transposed(change, edit, draft)
+            if hand := draft.hands.get(edit.hand):
+                change = change._replace(hand=writers[edit.hand], hand_id=edit.hand, role=hand.role)
             around = (*range(max(0, start - NEARBY), start), *range(stop, min(len(words), stop + NEARBY)))
             nearby = [words[index] for index in around if not flags[index] & DELETED]
-            kind, detail = classify(change, language, nearby, paratext=edit.paratext)
+            kind, detail = classify(change, language, nearby, edit)
             self.modifications.append(change._replace(kind=kind, detail=detail))
         self.documents.append(draft.document)
         self.num_tokens += len(words)
@@ -135,8 +151,10 @@ class _Builder:
             after=_tidy(f"{part} " for part in reach.after) or added or standing,
             line=edit.line,
             hand=edit.hand,
-            role=edit.role,
             marks=edit.marks,
+            id=edit.id,
+            stage=edit.stage,
+            file=edit.file,
         )
 
     def corpus(self, notes: tuple[str, ...], skipped: tuple[tuple[str, str], ...]) -> Corpus:
@@ -159,6 +177,18 @@ class _Builder:
             notes=notes,
             skipped=skipped,
         )
+
+
+def _transposed(change: Modification, edit: Edit, draft: Draft) -> Modification:
+    """Tell a transposition by its passages in the old order and the new, without what is deleted in them."""
+    first, last = edit.marks[0].start, max(mark.stop for mark in edit.marks)
+    letters = list(draft.document.text[first:last])
+    for start, stop, action in (mark for other in draft.edits for mark in other.marks):
+        if action == "deleted" and first <= start and stop <= last:
+            letters[start - first : stop - first] = [""] * (stop - start)
+    passages = ["".join(letters[start - first : stop - first]) + " " for start, stop, _ in edit.marks]
+    before, after = _tidy(passages), _tidy(passages[number] for number in edit.order)
+    return change._replace(deleted=before, before=before, added=after, after=after)
 
 
 def _tidy(parts: Iterable[str]) -> str:

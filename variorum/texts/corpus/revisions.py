@@ -52,7 +52,8 @@ def corpus_from_revisions(pairs: Mapping[str, tuple[str, str]], *, language: str
     )
 
 
-def revision_draft(document: Document, earlier: str, later: str, *, hand: str = "") -> Draft:
+def revision_draft(document: Document, earlier: str, later: str, *, stage: str = "") -> Draft:
+    """`stage` names the later text, and is the hand of its changes too."""
     old, new = (
         unicodedata.normalize("NFC", "\n".join(text.strip("\ufeff").splitlines()))
         for text in (earlier, later)
@@ -77,7 +78,7 @@ def revision_draft(document: Document, earlier: str, later: str, *, hand: str = 
         middle = length + len(shared) + len(deleted)
         marks = Mark(middle - len(deleted), middle, "deleted"), Mark(middle, middle + len(added), "added")
         line = bisect_left(line_ends, old_spans[hunk.old_start + 1, 0]) + 1
-        edits.append(Edit(tuple(mark for mark in marks if mark.stop > mark.start), line, hand))
+        edits.append(Edit(tuple(mark for mark in marks if mark.stop > mark.start), line, stage, stage=stage))
         pieces += [shared, deleted, added, ending]
         length, copied = middle + len(added) + len(ending), stop
     pieces += [_collapse(old[copied:], wrapped[0]), "\n"]

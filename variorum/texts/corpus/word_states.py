@@ -7,13 +7,13 @@ inside a deletion or an addition is read in the same way, one level down.
 
 import heapq
 from bisect import bisect_left, bisect_right
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import regex
 
-from variorum.texts.corpus.drafts import Draft
+from variorum.texts.corpus.drafts import Draft, Edit
 
 _LETTER = r"[[\w\u00ad]--[_\p{Han}]]"
 WORD = regex.compile(rf"(?!\p{{Cf}}){_LETTER}+(?:['’]{_LETTER}+)*|\p{{Han}}", regex.V1)
@@ -46,6 +46,7 @@ class _Span:
     stop: int
     flag: int
     edit: int
+    is_layer: bool = False
     inner: list["_Span"] = field(default_factory=list)
 
 
@@ -98,27 +99,32 @@ class WordStates:
             yield first, last, members
 
     def _read(self, start: int, stop: int, spans: list[_Span], outer_flags: int) -> dict[Word, int]:
-        readings = {flag: self._reading(start, stop, spans, flag) for flag in (DELETED, ADDED)}
+        readings = {flag: self._reading(start, stop, spans, flag, _last_state) for flag in (DELETED, ADDED)}
         shared = set(readings[DELETED].words) & set(readings[ADDED].words)
         found = dict.fromkeys(shared, outer_flags)
         extents: dict[int, tuple[int, int]] = {}
         for span in spans:
             extents[span.edit] = extents.get(span.edit, (span.start,))[0], span.stop
+        # An addition is told as it was first written: what replaced its words is another edit.
+        is_revised = any(span.flag == ADDED and span.inner for span in spans)
+        as_added = self._reading(start, stop, spans, ADDED, _first_state) if is_revised else None
         for flag, reading in readings.items():
             found.update({word: outer_flags | flag for word in reading.words if word not in shared})
             for edit, (first, last) in extents.items():
                 reach = self.reaches[edit]
                 # A comma is shown with its word, but a whole word needs no neighbour.
-                text, touched = _widen(
-                    reading, first, last, shared if WORD.search(self._text, first, last) else ()
-                )
+                unless = shared if WORD.search(self._text, first, last) else ()
+                text, touched = _widen(reading, first, last, unless)
+                if flag == ADDED and as_added:
+                    text = _widen(as_added, first, last, unless)[0]
                 (reach.before if flag == DELETED else reach.after).append(text)
                 if changed := [word for word in touched if word not in shared]:
                     reach.start, reach.stop = min(reach.start, changed[0][0]), max(reach.stop, changed[-1][1])
         ends: dict[tuple[int, int], int] = {}
         for span in spans:
             reach = self.reaches[span.edit]
-            text = "".join([self._text[position] for position in _last_state(span)])
+            state_fn = _first_state if span.flag == ADDED else _last_state
+            text = "".join([self._text[position] for position in state_fn(span)])
             continues = ends.get((span.edit, span.flag)) == span.start and not _is_wholly_added(span)
             ends[span.edit, span.flag] = span.stop
             whole = text if text.strip() else self._text[span.start : span.stop]
@@ -138,12 +144,14 @@ class WordStates:
                 if not any(a <= word[0] and word[1] <= b and word[2] in whole for a, b, whole in crossing):
                     found[word] = found.get(word, 0) | flags
 
-    def _reading(self, start: int, stop: int, spans: list[_Span], flag: int) -> _Reading:
+    def _reading(
+        self, start: int, stop: int, spans: list[_Span], flag: int, state_fn: Callable[[_Span], list[int]]
+    ) -> _Reading:
         positions: list[int] = []
         for span in spans:
             positions += range(start, span.start)
             if span.flag == flag and not (flag == DELETED and _is_wholly_added(span)):
-                positions += _last_state(span)
+                positions += state_fn(span)
             start = span.stop
         positions += range(start, stop)
         text = "".join([self._text[position] for position in positions])
@@ -166,7 +174,8 @@ def _nest(draft: Draft) -> list[_Span]:
         start, minus_stop, index, flag = heapq.heappop(queue)
         while stack[-1].stop <= start:
             stack.pop()
-        span = _Span(start, min(-minus_stop, stack[-1].stop), flag, index)
+        is_layer = len(stack) > 1 and _is_layer(draft.edits[index], draft.edits[stack[-1].edit])
+        span = _Span(start, min(-minus_stop, stack[-1].stop), flag, index, is_layer)
         if span.stop < -minus_stop:
             heapq.heappush(queue, (span.stop, minus_stop, index, flag))
         if len(stack) <= _DEEPEST:
@@ -175,16 +184,31 @@ def _nest(draft: Draft) -> list[_Span]:
     return stack[0].inner
 
 
-def _last_state(span: _Span) -> list[int]:
-    """The positions in a span that no deletion inside it removes."""
+def _is_layer(inner: Edit, outer: Edit) -> bool:
+    """Whether an edit revises the one that holds it. A lone deletion or addition is mostly a mended slip."""
+    actions = {mark.action for mark in inner.marks}
+    return inner is not outer and (inner.stage != outer.stage or actions >= _FLAGS.keys())
+
+
+def _state(span: _Span, *, before_layers: bool) -> list[int]:
     positions: list[int] = []
     start = span.start
     for inner in span.inner:
         positions += range(start, inner.start)
-        if inner.flag == ADDED:
-            positions += _last_state(inner)
+        if inner.flag == (DELETED if before_layers and inner.is_layer else ADDED):
+            positions += _state(inner, before_layers=before_layers)
         start = inner.stop
     return [*positions, *range(start, span.stop)]
+
+
+def _last_state(span: _Span) -> list[int]:
+    """The positions in a span that no deletion inside it removes."""
+    return _state(span, before_layers=False)
+
+
+def _first_state(span: _Span) -> list[int]:
+    """The positions that a span had before the replacements and later stages inside it, if it had any."""
+    return _state(span, before_layers=True) or _last_state(span)
 
 
 def _is_wholly_added(span: _Span) -> bool:

@@ -1,0 +1,182 @@
+"""Rewriting the many ways to encode a change as del, add and subst, each at its place in the text."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from lxml import etree
+from lxml.etree import _Element as Element
+
+from variorum.formats.tei.markup import CHANGES, glyph_text, identifier, is_blank, tag_of, targets
+from variorum.formats.xml import XML_ID, local_name, replace_element
+
+INSERTED = "insertedZone"
+"""The tag of a zone that was moved to its anchor."""
+
+_LINKABLE = (*CHANGES, "{*}subst")
+_FAUST = {"overw": "subst", "under": "del", "over": "add", "st": "del", "ins": "add"}
+_CAN_BE_STRUCK = {"hi", "seg", "span", "w", "s", "line", "l", "lg", "p", "ab", "head", "item", "zone"}
+_STRUCK = re.compile(r"(line-?through|strike\w*|overstrike|struck|crossed.?out)\b(?!\s*:\s*false)", re.I)
+_MAY_BE_STRUCK = etree.XPath(
+    ".//*/@rend[contains(., 'str') or contains(., 'hrough') or contains(., 'cross')]/.."
+    "|.//*/@style[contains(., 'hrough')]/..|.//*/@rendition/.."
+)
+_ANCHORS = ("anchor", "metamark", "ptr", "milestone", "add")
+_SIGNS = ("{*}g", "{*}redo", "{*}retrace", "{*}alt", "{*}join", "{*}undo", "{*}metamark")
+
+
+class Links(NamedTuple):
+    """What the markup says by pointing.
+
+    Attributes:
+        joined: Groups of elements that record one change.
+        transposed: Each transpose, with its passages in their new order.
+        undone: Deletions that were taken back.
+        unread: Markup that may record a change and gives no modification.
+    """
+
+    joined: list[list[Element]]
+    transposed: dict[Element, list[Element]]
+    undone: set[Element]
+    unread: Counter[str]
+
+
+class _Index:
+    """Elements by their ids. Pages that are bound into one file may repeat ids, so the nearest counts."""
+
+    def __init__(self, document: Element) -> None:
+        self.first: dict[str, Element] = {}
+        self._on_page: dict[tuple[str, Element | None], Element] = {}
+        for element in document.xpath("(.|.//*)[@xml:id or @id]"):
+            self.first.setdefault(identifier(element), element)
+            self._on_page.setdefault((identifier(element), _page(element)), element)
+
+    def find(self, source: Element, pointers: str | None) -> list[Element]:
+        names = [name for name in targets(pointers) if name in self.first]
+        return [self._on_page.get((name, _page(source)), self.first[name]) for name in names]
+
+
+def _page(element: Element) -> Element | None:
+    return next(element.iterancestors("{*}surface"), None)
+
+
+def normalise(document: Element, parts: Sequence[Element]) -> Links:
+    """Rewrite `parts`, the transcription in `document`."""
+    index, links = _Index(document), Links([], {}, set(), Counter())
+    for stage in document.iterfind(".//{*}creation//{*}change[@target]"):
+        for element in index.find(stage, stage.get("target")):
+            element.set("change", element.get("change") or identifier(stage) or stage.get("n", ""))
+    links.joined.extend(index.find(join, join.get("target")) for join in document.iter("{*}substJoin"))
+    for transpose in document.iter("{*}transpose"):
+        links.transposed[transpose] = [one for ptr in transpose for one in index.find(ptr, ptr.get("target"))]
+    for part in parts:
+        for element in _MAY_BE_STRUCK(part):
+            if _is_struck(element, index.first):
+                _wrap_in_deletion(element)
+        foreign = list(part.iter(*(f"{{*}}{name}" for name in _FAUST)))
+        for element in foreign:
+            element.tag = _FAUST[local_name(element)]
+            element.attrib.update(
+                {key.rpartition("}")[2]: value for key, value in element.items() if key != XML_ID}
+            )
+        for element in (*foreign, *part.iter("{*}zone")):
+            _move_to_anchor(element, index, links)
+        for element in part.iter(*_LINKABLE):
+            if pointers := f"{element.get('next', '')} {element.get('prev', '')}".strip():
+                links.joined.append([element, *index.find(element, pointers)])
+        for element in part.iter(*_SIGNS):
+            _read_sign(element, index, links)
+    return links
+
+
+def _read_sign(element: Element, index: _Index, links: Links) -> None:
+    name, function = local_name(element), element.get("function", "")
+    undone = index.find(element, element.get("target")) if name == "undo" else []
+    links.undone.update(undone)
+    if name == "g":
+        if is_blank(element) and (text := glyph_text(element, index.first))[0] != "⟨":
+            element.text = text
+        elif is_blank(element):
+            links.unread[tag_of(element)] += 1
+    elif name == "metamark":
+        if function.startswith("del") or (function.startswith("transpos") and not links.transposed):
+            links.unread[f'<metamark function="{function}">'] += 1
+    elif not undone or any(local_name(one).startswith("add") for one in undone):
+        links.unread[tag_of(element)] += 1
+
+
+def _is_struck(element: Element, by_id: Mapping[str, Element]) -> bool:
+    """Whether the appearance of an element is all that says that it is deleted."""
+    if local_name(element) not in _CAN_BE_STRUCK or is_blank(element):
+        return False
+    renditions = (by_id[name].text if name in by_id else name for name in targets(element.get("rendition")))
+    if not _STRUCK.search(" ".join(filter(None, (element.get("rend"), element.get("style"), *renditions)))):
+        return False
+    undeleted = element.xpath(".//text()[not(ancestor::*[local-name()='del'])]")
+    return any(text.strip() for text in undeleted)
+
+
+def _wrap_in_deletion(element: Element) -> None:
+    if local_name(element) in ("hi", "seg", "span"):
+        element.tag = "del"
+        return
+    deletion = etree.Element("del")
+    deletion.sourceline = min(element.sourceline or 0, 65_535)
+    deletion.text, deletion[:], element.text = element.text, list(element), None
+    element.append(deletion)
+
+
+def _move_to_anchor(element: Element, index: _Index, links: Links) -> None:
+    """Put a margin, or one of the Faust edition's interlinear insertions, where its anchor stands."""
+    name = local_name(element)
+    anchors = index.find(element, element.get("corresp" if name == "zone" else "at"))
+    if (
+        not anchors
+        or local_name(anchors[0]) not in _ANCHORS
+        or element in (anchors[0], *anchors[0].iterancestors())
+    ):
+        return
+    place = anchors[0]
+    while (parent := place.getparent()) is not None and (
+        local_name(parent) in ("mod", "subst") or (local_name(parent) == "add" and is_caret(parent))
+    ):
+        place = parent
+    if element.getparent() is None or place.getparent() is None:
+        return
+    if name == "zone":
+        element.tag = INSERTED
+    links.joined.append([*_replaced_at(place), *_additions_that_open(element)])
+    replace_element(element)
+    element.tail, place.tail = place.tail, None
+    place.addnext(element)
+
+
+def is_caret(addition: Element) -> bool:
+    """Whether an addition has no text but a sign."""
+    return not any(text.strip() for text in addition.xpath("text()|*[local-name()!='metamark']//text()"))
+
+
+def _replaced_at(place: Element) -> list[Element]:
+    """The change that holds an anchor, or the deletion that it stands next to."""
+    if local_name(place) in ("mod", "subst", "add"):
+        return [place]
+    before, after = place.getprevious(), place.getnext()
+    sides = [(before, None if before is None else before.tail), (after, place.tail)]
+    return [
+        side
+        for side, between in sides
+        if side is not None and not (between or "").strip() and local_name(side) in ("del", "mod")
+    ][:1]
+
+
+def _additions_that_open(element: Element) -> Iterator[Element]:
+    """The additions with which an element begins, up to its first other text."""
+    walk = etree.iterwalk(element, events=("start", "end"))
+    for event, node in walk:
+        name = local_name(node)
+        if event == "start" and name in ("add", "addSpan", "metamark"):
+            yield node
+            walk.skip_subtree()
+        elif ((node.text if event == "start" else node.tail) or "").strip():
+            return

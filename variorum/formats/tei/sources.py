@@ -1,0 +1,132 @@
+"""TEI files with all that they include, and the part of each document that is its text."""
+
+import os
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+from xml.parsers import expat
+
+from lxml import etree
+from lxml.etree import _Element as Element
+
+from variorum.errors import InputError
+from variorum.formats.tei.markup import CHANGES, XML_LANG, documents_of, elements_by_id, targets
+from variorum.formats.xinclude import follow_includes
+from variorum.formats.xml import local_name, parse_xml
+
+_FRAGMENTS = {"text", "body", "div", "sourceDoc", "surfaceGrp", "surface", "zone"}
+_LAST_EXACT_LINE = 65_535
+_INCLUDES = re.compile(rb"[<:]\0?i\0?n\0?c\0?l\0?u\0?d\0?e")
+_POINTERS = etree.XPath(".//@spanTo|.//@next|.//@prev|.//*[local-name()='zone']/@corresp")
+
+
+class Place(NamedTuple):
+    """Where an element was read. `file` is empty for the document's own."""
+
+    line: int
+    file: str = ""
+
+
+@dataclass
+class TeiFile:
+    """A parsed file with all that it includes, or several pages that point into each other.
+
+    Attributes:
+        sources: The file of each element that came from another one.
+        far_lines: The line of each element that lies beyond those which libxml2 counts.
+    """
+
+    path: Path
+    root: Element
+    sources: dict[Element, Path]
+    far_lines: dict[Element, int]
+    notes: list[str]
+
+    @property
+    def is_fragment(self) -> bool:
+        return local_name(self.root) in _FRAGMENTS
+
+    def documents(self) -> list[Element]:
+        if documents := [self.root] if self.is_fragment else documents_of(self.root):
+            return documents
+        raise InputError(
+            f"{self.path.name} is not TEI: its root is <{local_name(self.root)}>, with no <TEI> inside."
+        )
+
+    def place(self, element: Element) -> Place:
+        line = self.far_lines.get(element, element.sourceline or 0)
+        for owner in (element, *element.iterancestors()) if self.sources else ():
+            if owner in self.sources:
+                return Place(
+                    line, Path(os.path.relpath(self.sources[owner], self.path.parent.resolve())).as_posix()
+                )
+        return Place(line)
+
+    def runs_into(self, page: "TeiFile") -> bool:
+        """Whether both are pages without a header, and a change or a margin crosses from one to the other."""
+        if not (self.is_fragment and page.is_fragment):
+            return False
+        last = self.root[-1] if self.root.tag == "surfaceGrp" and len(self.root) else self.root
+        ids = [elements_by_id(root).keys() for root in (last, page.root)]
+        wanted = [set(targets(" ".join(_POINTERS(root)))) for root in (last, page.root)]
+        return bool((wanted[0] - ids[0]) & ids[1] or (wanted[1] - ids[1]) & ids[0])
+
+    def bind(self, page: "TeiFile") -> None:
+        """Make `page` part of this document."""
+        if self.root.tag != "surfaceGrp":
+            first, self.root = self.root, etree.Element("surfaceGrp", {XML_LANG: self.root.get(XML_LANG, "")})
+            self.root.append(first)
+        self.root.append(page.root)
+        self.sources |= {page.root: page.path.resolve()} | page.sources
+        self.far_lines |= page.far_lines
+        self.notes += [*page.notes, f"{page.path.name} is read with it, since a change runs on to that page."]
+
+
+def load_tei(path: Path, folder: Path | None = None, root: Element | None = None) -> TeiFile:
+    """Only files within `folder`, by default the file's own, may be included. `root` saves parsing."""
+    root = parse_xml(path) if root is None else root
+    far_lines = _far_lines(path, root)
+    sources, _, notes = follow_includes(root, path, folder)
+    return TeiFile(path, root, sources, far_lines, notes)
+
+
+def included_files(path: Path, folder: Path | None = None) -> set[Path]:
+    """The files that a file includes. None, if it cannot be read."""
+    with suppress(InputError, OSError):
+        if _INCLUDES.search(path.read_bytes()):
+            return follow_includes(parse_xml(path), path, folder).files
+    return set()
+
+
+def _far_lines(path: Path, root: Element) -> dict[Element, int]:
+    """libxml2 only estimates lines past 65,535, so there expat counts them."""
+    last = root
+    while len(last):
+        last = last[-1]
+    if last.sourceline >= _LAST_EXACT_LINE:
+        parser, starts = expat.ParserCreate(), []
+        parser.StartElementHandler = lambda *_: starts.append(parser.CurrentLineNumber)
+        with suppress(expat.ExpatError, ValueError):  # An encoding that expat lacks keeps the estimates.
+            parser.Parse(path.read_bytes(), True)
+            pairs = zip(root.iter("{*}*"), starts, strict=True)
+            return {element: line for element, line in pairs if line >= _LAST_EXACT_LINE}
+    return {}
+
+
+def transcription_of(tei: Element) -> tuple[list[Element], list[str]]:
+    """A file may transcribe its source twice, as text and as pages. The one with more changes is read."""
+
+    def richness(parts: list[Element]) -> tuple[int, bool]:
+        changes = sum(1 for part in parts for _ in part.iter(*CHANGES))
+        return changes, any(text.strip() for part in parts for text in part.itertext())
+
+    if local_name(tei) in _FRAGMENTS:
+        return [tei], []
+    options = {name: tei.findall(f"{{*}}{name}") for name in ("text", "sourceDoc")}
+    if not options["sourceDoc"]:
+        return options["text"], []
+    best, other = sorted(options, key=lambda name: richness(options[name]), reverse=True)
+    both = richness(options[other])[1]
+    return options[best], [f"has both <text> and <sourceDoc>; only <{best}> was read."] if both else []
