@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -110,6 +111,8 @@ class EntryReader:
 
     def __init__(self, root: Element, cited_fn: CitedFn, by_id: Mapping[str, Element]) -> None:
         self._cited_fn, self._by_id = cited_fn, by_id
+        self._has_wit_elements = next(root.iter("{*}wit"), None) is not None
+        self._with_details = {next(one.iterancestors("{*}app"), None) for one in root.iter("{*}witDetail")}
         self.deest_remarks = _deest_remarks(root)
 
     def read(self, elements: Sequence[Element], base: str | None = None) -> Entry:
@@ -146,14 +149,19 @@ class EntryReader:
         ]
         described = [*elements, *(one for one in attested if one.cell is not None and one.cell != printed)]
         entry.types = _types(described)
-        self._cite(entry, readings, [detail for element in elements for detail in own(element, "witDetail")])
+        remarked = [element for element in elements if element in self._with_details]
+        self._cite(entry, readings, [detail for element in remarked for detail in own(element, "witDetail")])
         return entry
 
     def _readings(self, holder: Element, inherited: dict[str, str]) -> list[_Reading]:
         found = []
         for element in own(holder, "lem", "rdg", "rdgGrp"):
             name, attributes = local_name(element), inherited | dict(element.items())
-            if "wit" not in element.attrib and (written := _written_sigla(element)):
+            if (
+                self._has_wit_elements
+                and "wit" not in element.attrib
+                and (written := _written_sigla(element))
+            ):
                 attributes["wit"] = written
             if name == "rdgGrp":
                 found += self._readings(element, {x: attributes[x] for x in _INHERITED if x in attributes})
@@ -185,12 +193,13 @@ class EntryReader:
             if kind.startswith("ambig"):
                 names = targets(reading.get("target")) or re.split(r"[/-]", reading.get("n").lstrip("W"))
                 cell = _one_of(_named(readings, names))
-            layer = _layer(kind) or ("p.c." if _CORRECTOR.search(reading.get("hand")) else "")
+            hand = reading.attributes.get("hand")
+            layer = _layer(kind) or ("p.c." if hand and _CORRECTOR.search(hand) else "")
             if layer or layers:
                 states = ((siglum, layer or layers.get((reading, siglum))) for siglum in sigla)
                 sigla = [f"{siglum} ({state})" if state else siglum for siglum, state in states]
             entry.citations.append(Citation(sigla, cell, reading.element))
-            for mark in own(reading.element, *STARTS, *STOPS):
+            for mark in own(reading.element, *STARTS, *STOPS) if len(reading.element) else ():
                 marked = self._cited_fn(mark.get("wit", "")) or reading.sigla
                 entry.marks += [(siglum, local_name(mark) in STARTS) for siglum in marked]
 
@@ -285,28 +294,32 @@ def _one_of(readings: list[_Reading]) -> Cell:
 
 
 def _types(described: list[Element | _Reading]) -> tuple[str, ...]:
-    values = " ".join(one.get(name) or "" for one in described for name in ("type", "cause", "ana"))
-    return tuple(dict.fromkeys(targets(values)))
+    values = [value for one in described for name in ("type", "cause", "ana") if (value := one.get(name))]
+    return tuple(dict.fromkeys(targets(" ".join(values))))
 
 
+@lru_cache
 def _layer(description: str) -> str:
     matches = (name for name, pattern in _LAYERS.items() if pattern.fullmatch(description.lstrip("#")))
     return next(matches, "") if description else ""
 
 
+@lru_cache
+def _says(kind: str, cause: str) -> tuple[bool, bool]:
+    """Whether a reading's type and cause say that it is an omission, and that it is no evidence."""
+    kinds = targets(f"{kind} {cause}")
+    return any(map(_OMITTED.fullmatch, kinds)), any(map(_NO_EVIDENCE.fullmatch, kinds))
+
+
 def _cell(reading: _Reading, lemma: str | None) -> Cell:
-    text, kinds = reading.text, targets(f"{reading.get('type')} {reading.get('cause')}")
-    if _SAYS_OMISSION.fullmatch(text) or (_OMITTED.fullmatch(text) and any(map(_OMITTED.fullmatch, kinds))):
+    text, (is_omitted, is_lost) = reading.text, _says(reading.get("type"), reading.get("cause"))
+    if _SAYS_OMISSION.fullmatch(text) or (is_omitted and _OMITTED.fullmatch(text)):
         return OMISSION
-    if (
-        any(map(_NO_EVIDENCE.fullmatch, kinds))
-        or reading.get("n") in ("zz", "zu")
-        or _SAYS_LACUNA.fullmatch(text)
-    ):
+    if is_lost or reading.get("n") in ("zz", "zu") or _SAYS_LACUNA.fullmatch(text):
         return None
     if not text and next(own(reading.element, *STARTS, *STOPS), None) is not None:
         return None
-    if lemma is not None and (match := _ADDITION.fullmatch(text)):
+    if lemma is not None and "." in text and (match := _ADDITION.fullmatch(text)):
         words = match["after"] or match["before"]
         return tidy(f"{lemma} {words}" if "add" in (match["lead"], match["trail"]) else f"{words} {lemma}")
     return text
@@ -314,7 +327,7 @@ def _cell(reading: _Reading, lemma: str | None) -> Cell:
 
 def _tell_apart(readings: list[_Reading]) -> None:
     """Readings that the editor numbers differently are different, even if their text is alike or left out."""
-    numbered = [one for one in readings if one.get("n") and not one.is_lemma]
+    numbered = [one for one in readings if one.attributes.get("n") and not one.is_lemma]
     textless = len(numbered) > 1 and not any(one.cell for one in readings)
     first: dict[tuple[Cell, Element], str] = {}
     for reading in numbered:

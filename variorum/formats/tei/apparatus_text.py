@@ -38,9 +38,9 @@ _JOINED = re.compile(rf"\s*{_JOIN}\s*")
 def own(element: Element, *tags: str) -> Iterator[Element]:
     """The descendants with these tags that are not inside a nested entry."""
     for child in element:
-        if local_name(child) in tags:
+        if (name := local_name(child)) in tags:
             yield child
-        elif len(child) and local_name(child) not in ("app", "note"):
+        elif len(child) and name not in ("app", "note"):
             yield from own(child, *tags)
 
 
@@ -159,6 +159,8 @@ class RunningText:
 
         Raises KeyError if an end points to no element. Plain numbers count words, and point to nothing.
         """
+        if entry.get("from") is None and entry.get("to") is None:
+            return None
         first, last = (
             self.places[self._by_id[target(pointer)]] if pointer and not pointer[0].isdigit() else None
             for pointer in (entry.get("from"), entry.get("to"))

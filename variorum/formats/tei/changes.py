@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 from lxml.etree import _Element as Element
@@ -52,7 +53,7 @@ def read_changes(
         main_hand: That of a change which neither names nor inherits one.
     """
     links = normalise(tei, parts)
-    changes = Changes(has_stages=tei.xpath("boolean(.//@change|ancestor::*/@change)"))
+    changes = Changes(has_stages=tei.xpath("boolean(descendant-or-self::*/@change)"))
     walk = _Walk(changes, links, hands, main_hand, place_fn)
     for part in parts:
         walk.read(part)
@@ -110,7 +111,7 @@ class _Walk:
 
     def _visit(self, element: Element, context: _Context, group: Change | None) -> None:
         name = local_name(element)
-        first = self.text.position() if element in self.extents else None
+        first = self.text.position() if self.extents and element in self.extents else None
         if name in roles.BREAKS:
             self.text.end_line(inside_word=element.get("break") in ("no", "none"))
         elif name in _CHANGES:
@@ -148,7 +149,7 @@ class _Walk:
     def _plain(self, element: Element, name: str, context: _Context) -> None:
         if name == "zone" and roles.PARATEXT.search(element.get("type", "")):
             context = context._replace(paratext=True)
-        if roles.BLOCKS.fullmatch(name):
+        if name in roles.BLOCKS:
             self.text.end_paragraph()
             self._content(element, context)
             for span in list(self._spans.get(None, ())):
@@ -176,20 +177,24 @@ class _Walk:
 
     def _content(self, element: Element, context: _Context, group: Change | None = None) -> None:
         """White space that only indents the children is no part of the text."""
+        if not len(element):
+            if text := element.text:
+                self.text.write(text)
+            return
         children = list(element)
-        indented = bool(children) and _is_indent(element.text) and _is_indent(children[-1].tail)
+        indented = _is_indent(element.text) and _is_indent(children[-1].tail)
         if element.text and not indented:
             self.text.write(element.text)
-        for child in children:
+        for child, following in zip_longest(children, children[1:]):
             self._visit(child, context, group)
-            if not child.tail or (indented and child is children[-1]):
+            if not (tail := child.tail) or (indented and following is None):
                 continue
-            if _is_indent(child.tail) and _EDITS & {
-                local_name(node) for node in (child, child.getnext()) if node is not None
-            }:
+            if not tail.isspace():
+                self.text.write(tail)
+            elif "\n" in tail and (_is_edit(child) or _is_edit(following)):
                 self.text.indent()
             else:
-                self.text.write(child.tail)
+                self.text.space()
 
     def _begin(self, element: Element, context: _Context, group: Change | None) -> Change:
         return self._changes.begin(element, context.hand or self._current_hand, context.paratext, group)
@@ -209,7 +214,7 @@ class _Walk:
         )
         change = self._begin(element, context, replaced or group)
         if action == "added":  # Whatever is changed within an addition is by its writer, or later.
-            context = context._replace(hand=change.hand)
+            context = context._replace(hand=change.stated_hand or context.hand)
         start, restored = self.text.position(), len(self._restored)
         self._content(element, context._replace(in_change=True))
         if action == "deleted":
@@ -297,7 +302,8 @@ class _Walk:
     def _choose(self, element: Element, context: _Context) -> None:
         """Read the alternative that records changes, or else the expanded, corrected or preferred one."""
         options = roles.alternatives(element)
-        chosen = preferred(roles.most_changed(options), AS_EDITED) if options else None
+        candidates = roles.most_changed(options) if roles.has_changes(element) else options
+        chosen = preferred(candidates, AS_EDITED) if candidates else None
         for child in element:
             if child is chosen or child not in options:
                 self._visit(child, context, None)
@@ -333,9 +339,10 @@ class _Walk:
         self._current_hand = hand
 
     def _skip(self, element: Element) -> None:
-        if any(map(str.strip, element.itertext())):
+        if (element.text or "").strip() or any(map(str.strip, element.itertext())):
             self.left_out[tag_of(element)] += 1
-        self.lost_lines += [self._place_fn(change).line for change in element.iter(*CHANGES)]
+        if len(element):
+            self.lost_lines += [self._place_fn(change).line for change in element.iter(*CHANGES)]
         self._close_spans_within(element)
 
     def _close_spans_within(self, element: Element) -> None:
@@ -347,7 +354,7 @@ class _Walk:
 def _span_targets(part: Element) -> dict[Element, Element]:
     """For each element with spanTo, the next element that has the id."""
     targets: dict[Element, Element] = {}
-    if part.find(".//*[@spanTo]") is None and part.find(".//*[@to]") is None:
+    if not part.xpath("boolean(descendant::*/@spanTo) or boolean(descendant::*/@to)"):
         return targets
     waiting: dict[str, list[Element]] = {}
     for element in part.iter():
@@ -360,6 +367,10 @@ def _span_targets(part: Element) -> dict[Element, Element]:
 def _fills_its_parent(element: Element) -> bool:
     parent = element.getparent()
     return len(parent) == 1 and not f"{parent.text or ''}{element.tail or ''}".strip()
+
+
+def _is_edit(element: Element | None) -> bool:
+    return element is not None and local_name(element) in _EDITS
 
 
 def _is_indent(text: str | None) -> bool:

@@ -39,6 +39,12 @@ class Change:
         return self.stated_hand or self.inherited_hand
 
 
+def _stated_hand(element: Element) -> str:
+    """An addition may name its hand by beginning with a shift."""
+    opens = len(element) and local_name(element) == "add" and not (element.text or "").strip()
+    return target(element.get("hand") or (element[0].get("new") if opens else ""))
+
+
 def stage_of(element: Element) -> str:
     """The stage of writing that an element names with `change`, or else inherits."""
     for owner in (element, *element.iterancestors()):
@@ -56,7 +62,7 @@ class Changes:
 
     def begin(self, element: Element, hand: str, paratext: bool, group: Change | None) -> Change:
         """The change that an element belongs to: that of its subst, unless each names a hand of its own."""
-        stated = target(element.get("hand"))
+        stated = _stated_hand(element)
         if group is not None and (not stated or not group.marks or group.stated_hand in ("", stated)):
             group.stated_hand = stated or group.stated_hand
             group.elements.append(element)

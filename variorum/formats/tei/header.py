@@ -1,10 +1,19 @@
 """What a TEI header says of its text: who wrote it, when, in what language and in which hands."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import ChainMap
+from collections.abc import Iterator, Sequence
 
 from lxml.etree import _Element as Element
 
-from variorum.formats.tei.markup import MAIN_SCOPES, XML_LANG, identifier, plain_text, target, targets
+from variorum.formats.tei.markup import (
+    MAIN_SCOPES,
+    XML_LANG,
+    elements_by_id,
+    identifier,
+    plain_text,
+    target,
+    targets,
+)
 from variorum.formats.xml import local_name
 from variorum.texts.corpus import Document
 from variorum.texts.corpus.hands import Hand
@@ -85,9 +94,13 @@ def main_hand(headers: Sequence[Element]) -> str:
 
 
 def declared_hands(
-    headers: Sequence[Element], document: Document, by_id: Mapping[str, Element]
+    headers: Sequence[Element], document: Document, persons: dict[str, Element]
 ) -> dict[str, Hand]:
+    """`persons` are those that the file describes, by their ids."""
     notes = _hand_notes(headers)
+    if not notes:
+        return {}
+    by_id = ChainMap(*map(elements_by_id, headers), persons)
     shelf = [plain_text(one) for header in headers for one in header.iter("{*}msIdentifier")]
     manuscript = (*shelf, document.author, document.recipient, document.date)
     names = (name for header in headers for name in header.iter(*_NAMES))

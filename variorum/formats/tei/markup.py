@@ -29,8 +29,13 @@ def identifier(element: Element) -> str:
     return element.get(XML_ID) or element.get("id") or ""
 
 
+def identified(root: Element) -> list[Element]:
+    """The elements that have an id."""
+    return [*root.xpath("descendant-or-self::*/@id/.."), *root.xpath("descendant-or-self::*/@xml:id/..")]
+
+
 def elements_by_id(root: Element) -> dict[str, Element]:
-    return {identifier(element): element for element in root.xpath("(.|.//*)[@xml:id or @id]")}
+    return {identifier(element): element for element in identified(root)}
 
 
 def plain_text(element: Element) -> str:

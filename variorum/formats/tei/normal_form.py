@@ -2,13 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from lxml import etree
 from lxml.etree import _Element as Element
 
-from variorum.formats.tei.markup import CHANGES, glyph_text, identifier, is_blank, tag_of, targets
+from variorum.formats.tei.markup import (
+    CHANGES,
+    elements_by_id,
+    glyph_text,
+    identified,
+    identifier,
+    is_blank,
+    tag_of,
+    targets,
+)
 from variorum.formats.xml import XML_ID, local_name, replace_element
 
 INSERTED = "insertedZone"
@@ -16,12 +26,11 @@ INSERTED = "insertedZone"
 
 _LINKABLE = (*CHANGES, "{*}subst")
 _FAUST = {"overw": "subst", "under": "del", "over": "add", "st": "del", "ins": "add"}
-_CAN_BE_STRUCK = {"hi", "seg", "span", "w", "s", "line", "l", "lg", "p", "ab", "head", "item", "zone"}
+_CAN_BE_STRUCK = [
+    f"{{*}}{name}" for name in ("hi", "seg", "span", "w", "s", "line", "l", "lg", "p", "ab", "zone")
+]
 _STRUCK = re.compile(r"(line-?through|strike\w*|overstrike|struck|crossed.?out)\b(?!\s*:\s*false)", re.I)
-_MAY_BE_STRUCK = etree.XPath(
-    ".//*/@rend[contains(., 'str') or contains(., 'hrough') or contains(., 'cross')]/.."
-    "|.//*/@style[contains(., 'hrough')]/..|.//*/@rendition/.."
-)
+_APPEARANCE = {"rend", "style", "rendition"}
 _ANCHORS = ("anchor", "metamark", "ptr", "milestone", "add")
 _SIGNS = ("{*}g", "{*}redo", "{*}retrace", "{*}alt", "{*}join", "{*}undo", "{*}metamark")
 
@@ -46,15 +55,19 @@ class _Index:
     """Elements by their ids. Pages that are bound into one file may repeat ids, so the nearest counts."""
 
     def __init__(self, document: Element) -> None:
-        self.first: dict[str, Element] = {}
-        self._on_page: dict[tuple[str, Element | None], Element] = {}
-        for element in document.xpath("(.|.//*)[@xml:id or @id]"):
-            self.first.setdefault(identifier(element), element)
-            self._on_page.setdefault((identifier(element), _page(element)), element)
+        self._document = document
+
+    @cached_property
+    def by_id(self) -> dict[str, Element]:
+        return elements_by_id(self._document)
+
+    @cached_property
+    def _on_page(self) -> dict[tuple[str, Element | None], Element]:
+        return {(identifier(element), _page(element)): element for element in identified(self._document)}
 
     def find(self, source: Element, pointers: str | None) -> list[Element]:
-        names = [name for name in targets(pointers) if name in self.first]
-        return [self._on_page.get((name, _page(source)), self.first[name]) for name in names]
+        names = [name for name in targets(pointers) if name in self.by_id]
+        return [self._on_page.get((name, _page(source)), self.by_id[name]) for name in names]
 
 
 def _page(element: Element) -> Element | None:
@@ -71,8 +84,8 @@ def normalise(document: Element, parts: Sequence[Element]) -> Links:
     for transpose in document.iter("{*}transpose"):
         links.transposed[transpose] = [one for ptr in transpose for one in index.find(ptr, ptr.get("target"))]
     for part in parts:
-        for element in _MAY_BE_STRUCK(part):
-            if _is_struck(element, index.first):
+        for element in list(part.iter(*_CAN_BE_STRUCK)):
+            if not _APPEARANCE.isdisjoint(element.keys()) and _is_struck(element, index):
                 _wrap_in_deletion(element)
         foreign = list(part.iter(*(f"{{*}}{name}" for name in _FAUST)))
         for element in foreign:
@@ -95,7 +108,7 @@ def _read_sign(element: Element, index: _Index, links: Links) -> None:
     undone = index.find(element, element.get("target")) if name == "undo" else []
     links.undone.update(undone)
     if name == "g":
-        if is_blank(element) and (text := glyph_text(element, index.first))[0] != "⟨":
+        if is_blank(element) and (text := glyph_text(element, index.by_id))[0] != "⟨":
             element.text = text
         elif is_blank(element):
             links.unread[tag_of(element)] += 1
@@ -106,11 +119,12 @@ def _read_sign(element: Element, index: _Index, links: Links) -> None:
         links.unread[tag_of(element)] += 1
 
 
-def _is_struck(element: Element, by_id: Mapping[str, Element]) -> bool:
+def _is_struck(element: Element, index: _Index) -> bool:
     """Whether the appearance of an element is all that says that it is deleted."""
-    if local_name(element) not in _CAN_BE_STRUCK or is_blank(element):
-        return False
-    renditions = (by_id[name].text if name in by_id else name for name in targets(element.get("rendition")))
+    pointers = element.get("rendition")
+    renditions = (
+        [pointers, *(rendition.text for rendition in index.find(element, pointers))] if pointers else []
+    )
     if not _STRUCK.search(" ".join(filter(None, (element.get("rend"), element.get("style"), *renditions)))):
         return False
     undeleted = element.xpath(".//text()[not(ancestor::*[local-name()='del'])]")

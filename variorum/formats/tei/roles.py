@@ -9,11 +9,12 @@ from variorum.formats.tei.markup import CHANGES, target
 from variorum.formats.xml import local_name
 from variorum.texts.corpus import Action
 
-BLOCKS = re.compile(
-    r"div\d?|p|ab|l|lg|head|item|list|row|table|sp|speaker|opener|closer|dateline|salute|signed|postscript"
-    r"|addrLine|byline|trailer|epigraph|argument|castItem|titlePart|docAuthor|docImprint|figure|u"
-    r"|text|front|body|back|sourceDoc|surface|zone"
-)
+BLOCKS = {
+    "div", *(f"div{depth}" for depth in range(10)), "p", "ab", "l", "lg", "head", "item", "list", "row",
+    "table", "sp", "speaker", "opener", "closer", "dateline", "salute", "signed", "postscript", "addrLine",
+    "byline", "trailer", "epigraph", "argument", "castItem", "titlePart", "docAuthor", "docImprint", "figure",
+    "u", "text", "front", "body", "back", "sourceDoc", "surface", "zone",
+}  # fmt: skip
 BREAKS = {"lb", "pb", "cb", "gb"}
 FURNITURE = {"fw", "stamp", "metamark"}
 PARATEXT = re.compile("foli|pagin|signat|shelf|archiv|librar|stamp|editorial", re.IGNORECASE)

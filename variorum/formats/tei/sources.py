@@ -1,7 +1,6 @@
 """TEI files with all that they include, and the part of each document that is its text."""
 
 import os
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,7 +17,7 @@ from variorum.formats.xml import local_name, parse_xml
 
 _FRAGMENTS = {"text", "body", "div", "sourceDoc", "surfaceGrp", "surface", "zone"}
 _LAST_EXACT_LINE = 65_535
-_INCLUDES = re.compile(rb"[<:]\0?i\0?n\0?c\0?l\0?u\0?d\0?e")
+_XINCLUDE = (b"XInclude", "XInclude".encode("utf-16-le")[:-1])
 _POINTERS = etree.XPath(".//@spanTo|.//@next|.//@prev|.//*[local-name()='zone']/@corresp")
 
 
@@ -95,7 +94,7 @@ def load_tei(path: Path, folder: Path | None = None, root: Element | None = None
 def included_files(path: Path, folder: Path | None = None) -> set[Path]:
     """The files that a file includes. None, if it cannot be read."""
     with suppress(InputError, OSError):
-        if _INCLUDES.search(path.read_bytes()):
+        if any(map(path.read_bytes().__contains__, _XINCLUDE)):
             return follow_includes(parse_xml(path), path, folder).files
     return set()
 

@@ -22,7 +22,13 @@ class Hand(NamedTuple):
     description: tuple[str, ...] = ()
 
 
-def name_hands(documents: Sequence[tuple[str, Mapping[str, Hand]]]) -> list[dict[str, str]]:
+class Writer(NamedTuple):
+    name: str
+    hand_id: str = ""
+    role: str = ""
+
+
+def name_hands(documents: Sequence[tuple[str, Mapping[str, Hand]]]) -> list[dict[str, Writer]]:
     """For each named document, what to call each of its hands, so that one name is one writer.
 
     A hand whose writer is unknown keeps its id. If other manuscripts use that id too, the name of the
@@ -49,7 +55,10 @@ def name_hands(documents: Sequence[tuple[str, Mapping[str, Hand]]]) -> list[dict
             f"{key} in {nameless[key][hand.description]}" if len(nameless[key]) > 1 else key
         )
 
-    return [{key: name(key, hand) for key, hand in hands.items()} for _, hands in documents]
+    return [
+        {key: Writer(name(key, hand), key, hand.role) for key, hand in hands.items()}
+        for _, hands in documents
+    ]
 
 
 def _words(name: str) -> frozenset[str]:

@@ -37,9 +37,9 @@ def classify(change: Modification, language: str, nearby: Sequence[str], edit: E
     if max(len(old), len(new)) < LONG and changes_sense(before, after, language):
         return "content", ""
     # Digits that are written over inside a number correct it, however much they change its value.
-    if WORD.findall(change.deleted) == words[0] and changes_amount(change.deleted, change.added):
+    if changes_amount(change.deleted, change.added) and WORD.findall(change.deleted) == words[0]:
         return "content", ""
-    if detail := _correction(change, before, after, [word.lower() for word in nearby]):
+    if detail := _correction(change, before, after, nearby):
         return "correction", detail
     if detail := _style(before, after, language, {analyse(word, language).lemma for word in nearby}):
         return "stylistic", detail
@@ -56,7 +56,7 @@ def _without_shared_ends(old: list[str], new: list[str]) -> tuple[list[str], lis
 
 
 def _correction(
-    change: Modification, before: list[Analysis], after: list[Analysis], nearby: list[str]
+    change: Modification, before: list[Analysis], after: list[Analysis], nearby: Sequence[str]
 ) -> str:
     old, new = ("".join(word.spelling for word in side) for side in (before, after))
     if not old and not new:
@@ -78,14 +78,16 @@ def _correction(
     return _misspelling(change, before, after)
 
 
-def _slip(words: list[Analysis], nearby: list[str], *, deleted: bool) -> str:
+def _slip(words: list[Analysis], nearby: Sequence[str], *, deleted: bool) -> str:
     """Why words were struck out, or put in, with nothing in exchange."""
     if len(words) > 1:
         return ""
     word = words[0]
     if len(word.spelling) == 1 and not (word.known and word.spelling in "aiyàoe"):
         return "false start" if deleted else "spelling"
-    begun = any(other.startswith(word.spelling) and other != word.spelling for other in nearby)
+    begun = any(
+        other.startswith(word.spelling) and other != word.spelling for other in map(str.lower, nearby)
+    )
     is_fragment = len(word.spelling) <= 5 and word.spelling.isalpha() and not word.known
     return "false start" if deleted and not word.stop_word and (is_fragment or begun) else ""
 

@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
+from itertools import islice, repeat
+from operator import itemgetter
 
 import numpy as np
 
 from variorum.errors import MAX_TOKENS, check_limit
 from variorum.texts.corpus.corpus import Corpus, Document, Modification
 from variorum.texts.corpus.drafts import Draft, Edit, draft_from_tokens
-from variorum.texts.corpus.hands import name_hands
+from variorum.texts.corpus.hands import Writer, name_hands
 from variorum.texts.corpus.kinds import classify
 from variorum.texts.corpus.lemmas import analyse, guess_language, language_code, stop_words
 from variorum.texts.corpus.spacing import mend_spaces
@@ -95,14 +96,16 @@ class _Builder:
         ]
         self.num_tokens = self.num_paragraphs = 0
 
-    def add(self, draft: Draft, writers: Mapping[str, str]) -> None:
+    def add(self, draft: Draft, writers: Mapping[str, Writer]) -> None:
         language = draft.document.language
         if draft.spaces_in_doubt is not None:
             draft = mend_spaces(draft, lambda word: analyse(word, language).known)
         text, states = draft.document.text, WordStates(draft)
-        words = [word[2] for word in states.words]
-        offsets = np.array([word[:2] for word in states.words], np.int32).reshape(-1, 2)
-        flags = np.array([states.flags.get(word, 0) for word in states.words], np.int8)
+        words = list(map(itemgetter(2), states.words))
+        offsets = np.column_stack(
+            [np.fromiter(map(itemgetter(end), states.words), np.int32) for end in (0, 1)]
+        )
+        flags = np.fromiter(map(states.flags.get, states.words, repeat(0)), np.int8)
         starts = np.ascontiguousarray(offsets[:, 0])
         ends = np.cumsum([len(paragraph) + 1 for paragraph in text.split("\n")])
         paragraph = np.unique(np.searchsorted(ends, starts, "right"), return_inverse=True)[1].astype(np.int32)
@@ -112,14 +115,15 @@ class _Builder:
         ranges = np.searchsorted(
             starts, np.array([(r.start, r.stop) for r in states.reaches], np.int32)
         ).tolist()
+        standing = list(words)
+        for index in np.flatnonzero(flags & DELETED).tolist():
+            standing[index] = ""
         for edit, reach, (start, stop) in zip(draft.edits, states.reaches, ranges, strict=True):
-            change = self._modification(text, edit, reach, start, stop)
+            change = self._modification(text, edit, reach, start, stop, writers)
             if edit.order:
                 change = _transposed(change, edit, draft)
-            if hand := draft.hands.get(edit.hand):
-                change = change._replace(hand=writers[edit.hand], hand_id=edit.hand, role=hand.role)
-            around = (*range(max(0, start - NEARBY), start), *range(stop, min(len(words), stop + NEARBY)))
-            nearby = [words[index] for index in around if not flags[index] & DELETED]
+            around = standing[max(0, start - NEARBY) : start] + standing[stop : stop + NEARBY]
+            nearby = list(filter(None, around))
             kind, detail = classify(change, language, nearby, edit)
             self.modifications.append(change._replace(kind=kind, detail=detail))
         self.documents.append(draft.document)
@@ -138,7 +142,10 @@ class _Builder:
                 self.entries.append((form, lemma, analysis.stop_word))
         return np.fromiter(map(entry_of.__getitem__, words), np.int32, len(words))
 
-    def _modification(self, text: str, edit: Edit, reach: Reach, start: int, stop: int) -> Modification:
+    def _modification(
+        self, text: str, edit: Edit, reach: Reach, start: int, stop: int, writers: Mapping[str, Writer]
+    ) -> Modification:
+        writer = writers.get(edit.hand) or Writer(edit.hand)
         standing = _tidy(text[a:b] + " " for a, b, action in edit.marks if action in ("restored", "marked"))
         deleted, added = _tidy(reach.deleted), _tidy(reach.added)
         return Modification(
@@ -150,7 +157,9 @@ class _Builder:
             before=_tidy(f"{part} " for part in reach.before) or deleted or standing,
             after=_tidy(f"{part} " for part in reach.after) or added or standing,
             line=edit.line,
-            hand=edit.hand,
+            hand=writer.name,
+            hand_id=writer.hand_id,
+            role=writer.role,
             marks=edit.marks,
             id=edit.id,
             stage=edit.stage,

@@ -6,6 +6,7 @@ from functools import cache
 
 from variorum.texts.corpus.lemmas import Analysis
 
+_NUMBER = re.compile(r"\W*(\d[\d,.]{0,17})\W*")
 _SLIP = 0.1
 """A number that changes by less than this share, as a day or a year does, was set right."""
 
@@ -102,6 +103,8 @@ def _senses(language: str) -> dict[str, set[tuple[int, int]]]:
 
 def changes_sense(before: Sequence[Analysis], after: Sequence[Analysis], language: str) -> bool:
     """Whether another person, number, degree or the like takes the place of one."""
+    if not before or not after:
+        return False
     senses = _senses(language)
     old, new = (
         {sense for word in side for sense in senses.get(word.spelling, ())} for side in (before, after)
@@ -111,6 +114,6 @@ def changes_sense(before: Sequence[Analysis], after: Sequence[Analysis], languag
 
 def changes_amount(deleted: str, added: str) -> bool:
     """Whether one number takes the place of another, and is far from it."""
-    numbers = [re.fullmatch(r"\W*(\d[\d,.]{0,17})\W*", text) for text in (deleted, added)]
+    numbers = [_NUMBER.fullmatch(deleted), _NUMBER.fullmatch(added)]
     amounts = [int(re.sub(r"\D", "", number[1])) for number in numbers if number]
     return len(amounts) == 2 and abs(amounts[0] - amounts[1]) >= _SLIP * max(1, *amounts)

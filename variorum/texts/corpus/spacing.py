@@ -26,9 +26,10 @@ class _Letters:
         marks = [mark for edit in draft.edits for mark in edit.marks if mark.action in _ACTIONS]
         # Each character's innermost change. A stable sort keeps the outer of two equal marks first.
         self._marks = [Mark(0, 0, "marked"), *sorted(marks, key=lambda mark: mark.start - mark.stop)]
-        self._innermost = np.zeros(len(self._text), np.int32)
+        innermost = np.zeros(len(self._text), np.int32)
         for number, mark in enumerate(self._marks):
-            self._innermost[mark.start : mark.stop] = number
+            innermost[mark.start : mark.stop] = number
+        self._innermost = memoryview(innermost)  # Quicker than an array to read one by one.
 
     def mark_at(self, position: int) -> Mark:
         return self._marks[self._innermost[position]]
@@ -43,10 +44,10 @@ class _Letters:
     def _piece(self, positions: range, hidden: str, stop: int, start: int) -> str:
         letters = []
         for position in positions:
-            mark = self.mark_at(position)
+            mark = self._marks[self._innermost[position]]
             # Inside a longer change, the text round a place is there in both states.
             if mark.action != hidden or (mark.start < stop and start < mark.stop):
-                if not WORD.match(self._text[position]):
+                if not (self._text[position].isalpha() or WORD.match(self._text[position])):
                     break
                 letters.append(self._text[position])
         return "".join(letters)
@@ -103,7 +104,7 @@ def _word_replaced(edit: Edit, text: str, letters: _Letters) -> Mark | None:
 
 
 def _join_halves(draft: Draft, is_word: Callable[[str], bool]) -> Draft:
-    """Two deletions, or two additions, that part in the middle of a word are one."""
+    """Two deletions, or two additions, are one if either is only the rest of the other's word."""
     text, edits = draft.document.text, list(draft.edits)
     ending: dict[tuple[int, str, str, str], int] = {}
     for number, edit in enumerate(draft.edits):
@@ -114,13 +115,17 @@ def _join_halves(draft: Draft, is_word: Callable[[str], bool]) -> Draft:
         if earlier is not None and _parts_a_word(text, edits[earlier].marks[-1], first, is_word):
             *others, half = edits[earlier].marks
             marks = (*others, half._replace(stop=first.stop), *edit.marks[1:])
-            edits[earlier] = edits[earlier]._replace(marks=marks, id=f"{edits[earlier].id} {edit.id}".strip())
+            line = edit.line if first.stop - first.start > half.stop - half.start else edits[earlier].line
+            ids = f"{edits[earlier].id} {edit.id}".strip()
+            edits[earlier] = edits[earlier]._replace(marks=marks, line=line, id=ids)
             edits[number], number = edit._replace(marks=()), earlier
         ending.setdefault((last.stop, last.action, edit.hand, edit.stage), number)
     return draft._replace(edits=tuple(edit for edit in edits if edit.marks))
 
 
 def _parts_a_word(text: str, left: Mark, right: Mark, is_word: Callable[[str], bool]) -> bool:
+    if " " in text[left.start : left.stop].strip() and " " in text[right.start : right.stop].strip():
+        return False
     words = WORD.finditer(
         text, max(left.start, left.stop - _LONGEST_WORD), min(right.stop, left.stop + _LONGEST_WORD)
     )

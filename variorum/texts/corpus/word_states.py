@@ -106,7 +106,7 @@ class WordStates:
         for span in spans:
             extents[span.edit] = extents.get(span.edit, (span.start,))[0], span.stop
         # An addition is told as it was first written: what replaced its words is another edit.
-        is_revised = any(span.flag == ADDED and span.inner for span in spans)
+        is_revised = any(span.flag == ADDED and _has_layers(span) for span in spans)
         as_added = self._reading(start, stop, spans, ADDED, _first_state) if is_revised else None
         for flag, reading in readings.items():
             found.update({word: outer_flags | flag for word in reading.words if word not in shared})
@@ -124,7 +124,7 @@ class WordStates:
         for span in spans:
             reach = self.reaches[span.edit]
             state_fn = _first_state if span.flag == ADDED else _last_state
-            text = "".join([self._text[position] for position in state_fn(span)])
+            text = "".join(map(self._text.__getitem__, state_fn(span))) if span.inner else ""
             continues = ends.get((span.edit, span.flag)) == span.start and not _is_wholly_added(span)
             ends[span.edit, span.flag] = span.stop
             whole = text if text.strip() else self._text[span.start : span.stop]
@@ -154,7 +154,7 @@ class WordStates:
                 positions += state_fn(span)
             start = span.stop
         positions += range(start, stop)
-        text = "".join([self._text[position] for position in positions])
+        text = "".join(map(self._text.__getitem__, positions))
         matches = list(WORD.finditer(text))
         words = [(positions[match.start()], positions[match.end() - 1] + 1, match[0]) for match in matches]
         return _Reading(text, positions, words, [m.start() for m in matches], [m.end() for m in matches])
@@ -188,6 +188,10 @@ def _is_layer(inner: Edit, outer: Edit) -> bool:
     """Whether an edit revises the one that holds it. A lone deletion or addition is mostly a mended slip."""
     actions = {mark.action for mark in inner.marks}
     return inner is not outer and (inner.stage != outer.stage or actions >= _FLAGS.keys())
+
+
+def _has_layers(span: _Span) -> bool:
+    return any(inner.is_layer or _has_layers(inner) for inner in span.inner)
 
 
 def _state(span: _Span, *, before_layers: bool) -> list[int]:
