@@ -136,6 +136,18 @@ def test_a_folder_of_transcriptions(tmp_path):
     assert any("README.txt, scan.png" in note for note in collation.notes)
 
 
+def test_a_hand_that_only_the_file_declares_inherits_under_a_new_siglum(tmp_path):
+    sigla = '<witness xml:id="K"><handNote xml:id="late"/></witness><witness xml:id="L"/>'
+    entries = '<app><rdg wit="#K">lux</rdg><rdg wit="#L #late">nox</rdg></app>'
+    entries += '<app><rdg wit="#K">est</rdg><rdg wit="#L">erat</rdg></app>'
+    text = f"<TEI><teiHeader><listWit>{sigla}</listWit></teiHeader><text><body>{entries}</body></text></TEI>"
+    (tmp_path / "a.xml").write_text(text)
+    collation = read_collation(
+        tmp_path / "a.xml", correctors="inherit", rename={"K": "V"}, only=["late", "L"]
+    )
+    assert dict(zip(collation.witnesses, collation.row(1), strict=True)) == {"late": "est", "L": "erat"}
+
+
 def test_mistakes_in_the_call_are_named(tmp_path):
     with pytest.raises(InputError, match="no file or folder"):
         read_collation(tmp_path / "absent.csv")

@@ -111,7 +111,9 @@ def load_stemma_fit[Fit: StemmaRecord](path: str | os.PathLike[str], fit_class: 
         # Fits that were saved before units had types and weights lack both.
         unit_types=tuple(map(tuple, details.get("unit_types", ()))),
         unit_weights=tuple(details.get("unit_weights", ())),
-        **{name: tuple(details[name]) for name in ("unit_labels", "shared_text", "notes")},
+        unit_labels=tuple(details["unit_labels"]),
+        shared_text=tuple(details["shared_text"]),
+        notes=tuple(details["notes"]),
     )
     stemma = Stemma(
         names,

@@ -8,7 +8,7 @@ from unicodedata import category, combining, normalize
 
 from variorum.errors import InputError
 from variorum.texts.collation.collation import Cell, Collation
-from variorum.texts.collation.layers import layers_among
+from variorum.texts.collation.layers import Layer, layers_among
 from variorum.texts.collation.rewriting import (
     map_readings,
     noted,
@@ -105,14 +105,25 @@ def renamed(collation: Collation, sigla: Mapping[str, str]) -> Collation:
         collation,
         witnesses=tuple(sigla.get(siglum, siglum) for siglum in collation.witnesses),
         dates={sigla.get(siglum, siglum): span for siglum, span in collation.dates.items()},
+        layers={
+            sigla.get(name, name): layer._replace(manuscript=sigla.get(layer.manuscript, layer.manuscript))
+            for name, layer in _layers(collation).items()
+        },
     )
     return noted(collation, f"Renamed {listed(f'{old} as {new}' for old, new in sigla.items())}.")
+
+
+def _layers(collation: Collation) -> dict[str, Layer]:
+    """The witnesses that are layers of others, by their sigla or by the file's word."""
+    sigla = set(collation.witnesses)
+    declared = {name: x for name, x in collation.layers.items() if name in sigla and x.manuscript in sigla}
+    return layers_among(collation.witnesses) | declared
 
 
 def _first_hands(collation: Collation) -> Iterator[tuple[list[Cell], dict[int, Cell]]]:
     """For each unit its cells, and for each manuscript with layers what its scribe first wrote."""
     column = {siglum: place for place, siglum in enumerate(collation.witnesses)}
-    layers = layers_among(collation.witnesses)
+    layers = _layers(collation)
     manuscripts = {column[layer.manuscript] for layer in layers.values()}
     firsts = [(column[layer.manuscript], column[name]) for name, layer in layers.items() if layer.first]
     for row in rows_of(collation):
@@ -127,13 +138,13 @@ def without_correctors(collation: Collation) -> Collation:
     """Keep one witness for each manuscript, with what its scribe first wrote wherever that is known."""
     rows = ([firsts.get(n, cell) for n, cell in enumerate(row)] for row, firsts in _first_hands(collation))
     reason = "which are layers of other witnesses; each manuscript has its first hand's readings"
-    layers = layers_among(collation.witnesses)
+    layers = _layers(collation)
     return without_witnesses(with_rows(collation, collation.witnesses, rows), layers, reason)
 
 
 def with_inheriting_correctors(collation: Collation) -> Collation:
     """Where a layer gives no evidence, let it read as the first hand of its manuscript does."""
-    sigla, layers = collation.witnesses, layers_among(collation.witnesses)
+    sigla, layers = collation.witnesses, _layers(collation)
     if not layers:
         return noted(collation, "No witness is a corrector, so none inherits.")
     heirs = [(sigla.index(name), sigla.index(layer.manuscript)) for name, layer in layers.items()]

@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from variorum.errors import MAX_UNITS, MAX_WITNESSES, InputError, check_limit
+from variorum.texts.collation.layers import Layer
 
 LACUNA = -1
 """The state of a cell that gives no evidence: the page is lost, or the witness was not collated."""
@@ -45,6 +46,7 @@ class Collation:
         unit_types: The file's own types of each unit, such as ("orthographic",); may be empty.
         unit_weights: How many times each unit counts; empty if each counts once.
         insets: For each unit that lies inside another, as an apparatus's entries may, where it stands.
+        layers: The sigla that the file itself declares to be a hand or state of another.
     """
 
     witnesses: tuple[str, ...]
@@ -59,6 +61,7 @@ class Collation:
     unit_types: tuple[tuple[str, ...], ...] = ()
     unit_weights: tuple[float, ...] = ()
     insets: Mapping[int, Inset] = field(default_factory=dict)
+    layers: Mapping[str, Layer] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_limit(self.num_witnesses, MAX_WITNESSES, "witnesses")
