@@ -3,6 +3,7 @@ import pytest
 from collation_samples import cells, read_written
 
 from variorum import InputError, read_collation
+from variorum.inference.stemmata.screening import without_blank_witnesses
 from variorum.texts.collation.running_text import running_text
 
 
@@ -403,7 +404,10 @@ def test_silence_is_agreement_only_where_a_witness_was_collated(read):
     assert lost[:5] == [[], [], list(range(100, 180)), [], []]
     assert [unit for unit in range(300) if unit not in lost[5]] == [20, 150, 270]
     assert noted(collation, "C (80 cells), F (297 cells)")
-    assert read(*negative_apparatus(departures), collated=["C", "F"]).coverage.min() == 1
+    assert without_blank_witnesses(collation).witnesses == tuple("ABCDE")
+    assert read(*negative_apparatus(departures), rename={"F": "V"}).consulted == ("V",)
+    trusted = read(*negative_apparatus(departures), collated=["C", "F"])
+    assert (trusted.coverage.min(), trusted.consulted) == (1, ())
     with pytest.raises(InputError, match="no witness Z"):
         read(*negative_apparatus(departures), collated=["Z"])
 
@@ -412,6 +416,7 @@ def test_calpurnius(data):
     collation = read_collation(data / "collations" / "calpurnius_editio.xml")
     coverage = dict(zip(collation.witnesses, collation.coverage, strict=True))
     assert coverage["cod. Vindob."] < 0.01 < 0.95 < min(coverage["N"], coverage["G"], coverage["α"])
+    assert "cod. Vindob." in collation.consulted
     assert "ferventia iniusta susurro" in text_of(collation, "P")
 
 

@@ -19,11 +19,16 @@ def test_witnesses_collated_throughout_lose_nothing(num_entries):
     assert not uncollated(table, np.ones(num_entries, bool)).any()
 
 
+def test_a_few_scattered_citations_make_no_stretch():
+    rows = np.random.default_rng(0).random((500, 1000)) < 0.004
+    assert not any(map(silence._silent_stretches, rows))
+
+
 def test_the_chance_of_a_false_stretch_is_bounded(monkeypatch):
     monkeypatch.setattr(silence, "CHANCE", 0.05)
     monkeypatch.setattr(silence, "SHORTEST_STRETCH", 5)
     found = [
-        bool(silence._silent_stretches(np.isin(np.arange(16), cited))) for cited in combinations(range(16), 5)
+        bool(silence._silent_stretches(np.isin(np.arange(20), cited))) for cited in combinations(range(20), 4)
     ]
     assert 0 < np.mean(found) <= 0.05
 
@@ -40,7 +45,7 @@ def test_a_careful_witness_is_known_by_the_entries_that_list_the_lemmas_witnesse
     is_cited = np.random.default_rng(0).random((5, 600)) < 0.3
     is_cited[:2] = np.arange(600) % 200 == 101
     is_cited[1:, ~is_negative] = True
-    assert uncollated(mentions(is_cited), is_negative).mean(1).round().tolist() == [1, 0, 0, 0, 0]
+    assert uncollated(mentions(is_cited), is_negative).mean(1).tolist() == [1, 0, 0, 0, 0]
 
 
 def test_only_one_uncited_witness_can_be_the_base_text():

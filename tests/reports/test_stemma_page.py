@@ -9,6 +9,7 @@ from variorum.inference.summaries.reconstruction import Reconstruction
 from variorum.inference.summaries.record import Contamination
 from variorum.inference.summaries.stemma_fit import StemmaFit
 from variorum.reports.stemma_page import stemma_report
+from variorum.texts.collation import Inset
 
 # A and B descend from α, and C, D and E from β. Each row gives A to E, then α and β.
 ROWS = [
@@ -97,6 +98,20 @@ def test_an_apparatus_is_read_with_its_shared_text(open_report):
     assert (
         page.inner_text(".running").strip() == "Then the red heron stood in tall reeds at early dawn again."
     )
+
+
+def test_a_nested_unit_is_shown_in_place_of_its_lemma(open_report, tmp_path):
+    fit = make_fit(
+        respell=lambda word: "it stood still" if word == "stood" else word,
+        insets={4: Inset(3, "it stood still", 3, 8)},
+    )
+    page = open_report(fit)
+    page.select_option("#find", label="C")
+    assert (
+        page.inner_text(".running").strip() == fit.text("C") == "the red heron it in still tall reeds at dawn"
+    )
+    replace(fit, rates=dict.fromkeys(fit.stemma.names, 0.1)).save(tmp_path / "fit.nc")
+    assert StemmaFit.load(tmp_path / "fit.nc").collation.insets == fit.collation.insets
 
 
 def test_agreement_and_coverage(open_report):

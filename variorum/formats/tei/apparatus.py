@@ -70,6 +70,7 @@ def collation_from_apparatus(
         unit_labels=tuple(label or str(n) for n, label in enumerate(labels, 1)) if any(labels) else (),
         unit_types=types if any(types) else (),
         layers=witnesses.layers,
+        consulted=tuple(filler.consulted),
         insets=find_insets(units, text, by_id),
         shared_text=(*shared, text.between(reached, None)),
         dates={siglum: date for siglum, date in witnesses.dates.items() if siglum in collation.witnesses},

@@ -44,7 +44,11 @@ def _adopt_base_text(entries: list[Entry]) -> None:
 
 
 class Filler:
-    """Walks through the entries, keeping track of which witnesses are there."""
+    """Walks through the entries, keeping track of which witnesses are there.
+
+    Attributes:
+        consulted: After `rows`, the witnesses that were collated nowhere, and their layers.
+    """
 
     def __init__(
         self, witnesses: WitnessList, steps: list[Step], citations: Counter[str], *, aligned: bool
@@ -62,6 +66,7 @@ class Filler:
             0.9 * len(entries), 10
         ) and 2 * citations.total() <= len(entries) * len(self._manuscripts)
         self._num_silent: Counter[str] = Counter()
+        self.consulted: list[str] = []
         self._uncollated: dict[str, int] = {}
         first_marks: dict[str, bool] = {}
         for step in steps:
@@ -176,14 +181,17 @@ class Filler:
         """Where a witness was not being collated, only an entry that names it is evidence."""
         columns, layers = self._columns, self._witnesses.layers
         unnamed = (mentions == Mention.SILENT) | (mentions == Mention.IN_GROUP)
-        doubted = uncollated(mentions, is_negative) & unnamed
-        doubted[[columns[siglum] for siglum in collated]] = False
+        stretches = uncollated(mentions, is_negative)
+        stretches[[columns[siglum] for siglum in collated]] = False
+        doubted = stretches & unnamed
         self._num_silent["lemma"] -= int((doubted & (mentions == Mention.SILENT) & is_negative).sum())
         for siglum, column in columns.items():
             source = columns.get(layers[siglum].manuscript) if siglum in layers else column
             units = [] if source is None else np.flatnonzero(doubted[source]).tolist()
             if siglum not in layers and (count := sum(rows[unit][column] is not None for unit in units)):
                 self._uncollated[siglum] = count
+            if units and stretches[source].all():
+                self.consulted.append(siglum)
             for unit in units:
                 rows[unit][column] = None
 

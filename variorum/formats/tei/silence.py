@@ -43,26 +43,31 @@ def uncollated(
         edges = np.concatenate([[-1], chances, [len(row)]])
         for start, stop in _silent_stretches(row[chances] == Mention.NAMED):
             own[edges[start] + 1 : edges[stop + 1]] = True
-    found[_only_consulted(np.where(found, Mention.ABSENT.value, mentions), is_negative)] = True
+    rest = np.where(found, Mention.ABSENT.value, mentions)
+    is_scrap = found.any(1) & (np.count_nonzero(rest, axis=1) < SHORTEST_STRETCH)
+    found[is_scrap | _only_consulted(rest, is_negative)] = True
     return found
 
 
 def _silent_stretches(is_cited: Bool[np.ndarray, " entry"]) -> list[tuple[int, int]]:
     """The runs without a citation that are too long for chance.
 
-    If k citations fall at random on n entries, some run of L entries has none with a probability of at
-    most (k + 1) C(n - L, k) / C(n, k). The runs are weighed from the shortest up, each among the entries
-    that are left without the longer ones, so that several cannot hide each other.
+    If k citations fall at random on n entries, they leave k + 1 runs, and one of L entries or more has
+    a probability of at most (k + 1) C(n - L, k) / C(n, k). Each run is weighed among the shorter ones
+    alone, so that several long ones cannot hide each other. Citations that follow each other count as
+    one, since a single omission may fill many entries.
     """
     fences = np.flatnonzero(np.concatenate([[True], is_cited, [True]]))
-    lengths, k = np.diff(fences) - 1, len(fences) - 2
-    long = sorted(np.flatnonzero(lengths >= SHORTEST_STRETCH).tolist(), key=lengths.__getitem__)
-    n = len(is_cited) - int(lengths[long].sum())
-    for rank, run in enumerate(long):
-        rest, n = n, n + int(lengths[run])
+    order = np.argsort(np.diff(fences), kind="stable")
+    order = order[np.diff(fences)[order] > 1]
+    lengths = np.diff(fences)[order] - 2  # Less the entry that every such run has.
+    totals = np.cumsum(lengths)
+    for k in np.flatnonzero(lengths + 1 >= SHORTEST_STRETCH).tolist():
+        n = int(totals[k]) + k
+        rest = n - int(lengths[k])
         log_chance = log(k + 1) + lgamma(rest + 1) - lgamma(rest - k + 1) - lgamma(n + 1) + lgamma(n - k + 1)
         if log_chance < log(CHANCE):
-            return [(fences[one], fences[one + 1] - 1) for one in long[rank:]]
+            return [(fences[run], fences[run + 1] - 1) for run in order[k:]]
     return []
 
 

@@ -10,6 +10,11 @@ from variorum.texts.sites import Sites
 
 
 def without_blank_witnesses(collation: Collation) -> Collation:
+    """Without the witnesses that have no text, or only the readings that an editor picked from them."""
+    if consulted := ", ".join(collation.consulted):
+        others = [siglum for siglum in collation.witnesses if siglum not in collation.consulted]
+        note = f"Left out of the stemma, being cited only now and then: {consulted}."
+        collation = noted(take_witnesses(collation, others), note)
     kept = [
         siglum for siglum, share in zip(collation.witnesses, collation.coverage, strict=True) if share > 0
     ]

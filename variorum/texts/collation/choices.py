@@ -109,6 +109,7 @@ def renamed(collation: Collation, sigla: Mapping[str, str]) -> Collation:
             sigla.get(name, name): layer._replace(manuscript=sigla.get(layer.manuscript, layer.manuscript))
             for name, layer in _layers(collation).items()
         },
+        consulted=tuple(sigla.get(siglum, siglum) for siglum in collation.consulted),
     )
     return noted(collation, f"Renamed {listed(f'{old} as {new}' for old, new in sigla.items())}.")
 

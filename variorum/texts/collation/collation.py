@@ -47,6 +47,8 @@ class Collation:
         unit_weights: How many times each unit counts; empty if each counts once.
         insets: For each unit that lies inside another, as an apparatus's entries may, where it stands.
         layers: The sigla that the file itself declares to be a hand or state of another.
+        consulted: The sigla that an apparatus cites only now and then. Their few readings were
+            chosen for being notable, so a stemma leaves them out.
     """
 
     witnesses: tuple[str, ...]
@@ -62,6 +64,7 @@ class Collation:
     unit_weights: tuple[float, ...] = ()
     insets: Mapping[int, Inset] = field(default_factory=dict)
     layers: Mapping[str, Layer] = field(default_factory=dict)
+    consulted: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         check_limit(self.num_witnesses, MAX_WITNESSES, "witnesses")

@@ -18,6 +18,7 @@ def with_rows(collation: Collation, witnesses: Sequence[str], rows: Iterable[Seq
         states=fresh.states,
         ambiguous=fresh.ambiguous,
         dates={siglum: collation.dates[siglum] for siglum in witnesses if siglum in collation.dates},
+        consulted=tuple(siglum for siglum in collation.consulted if siglum in witnesses),
     )
 
 
