@@ -10,10 +10,10 @@ from pathlib import Path
 
 from variorum.errors import InputError
 from variorum.formats.decoding import read_text
+from variorum.formats.file_names import is_about_the_folder, natural_order
 from variorum.formats.tei.edition import tei_drafts
 from variorum.formats.tei.sources import TeiFile, included_files, load_tei
 from variorum.formats.token_lines import read_token_lines
-from variorum.formats.transcriptions import is_about_the_folder, natural_order
 from variorum.texts.corpus import Corpus, Document
 from variorum.texts.corpus.drafts import Draft
 from variorum.texts.corpus.lemmas import language_code

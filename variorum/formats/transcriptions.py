@@ -1,11 +1,11 @@
 """A folder with one transcription for each witness, as plain text, from Word or in TEI."""
 
-import re
 from collections import Counter
 from pathlib import Path
 
 from variorum.errors import MAX_WITNESSES, InputError, check_limit
 from variorum.formats.decoding import decode_file, encoding_note, tidy
+from variorum.formats.file_names import is_about_the_folder, natural_order
 from variorum.formats.tei.collations import is_apparatus
 from variorum.formats.tei.markup import documents_of
 from variorum.formats.tei.sources import included_files, load_tei
@@ -14,15 +14,10 @@ from variorum.texts.wording import listed
 
 _TEXT_ENDINGS = (".txt", ".text", "", ".docx")
 _TEI_ENDINGS = (".xml", ".tei")
-_ABOUT_THE_FOLDER = ("readme", "license", "licence", "copying")
 
 
 def _visible(folder: Path) -> list[Path]:
     return [path for path in folder.iterdir() if not path.name.startswith((".", "~$"))]
-
-
-def is_about_the_folder(path: Path) -> bool:
-    return path.stem.lower() in _ABOUT_THE_FOLDER
 
 
 def _tei_transcriptions(folder: Path) -> tuple[list[Path], WitnessTexts]:
@@ -88,7 +83,3 @@ def read_transcriptions(folder: Path, encoding: str | None = None) -> tuple[dict
     if left_out:
         notes.append(f"Left out of the Word files: {listed(f'{x} ({n:,})' for x, n in left_out.items())}.")
     return by_siglum | tei.texts, notes + tei.notes
-
-
-def natural_order(path: Path) -> list[str | int]:
-    return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"(\d+)", path.stem))]
