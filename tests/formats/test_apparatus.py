@@ -305,6 +305,7 @@ def test_a_source_on_every_lemma_names_the_printed_text(read):
     "hands",
     [
         '<listWit><witness xml:id="Bx"/><witness xml:id="Bpc"/></listWit>',
+        '<listWit><witness xml:id="Bx"><abbr>B<hi rend="superscript">x</hi></abbr></witness></listWit>',
         '<msDesc><msIdentifier/></msDesc><listWit><witness xml:id="Bx"/></listWit>',
         '<handDesc><handNote xml:id="Bx"><abbr type="siglum">B1</abbr></handNote></handDesc>',
     ],
@@ -344,10 +345,10 @@ def test_the_lections_of_a_lectionary_are_one_witness(read):
 
 def test_a_whole_verse_entry_and_a_first_reading_that_names_no_witness(read):
     verse = app("lem|editorial|Whole verse", 'rdg type="lac"|5|Def.', 'rdg type="lac"|6|Om.')
-    entry = app("lem|base|lux", 'rdg n="a"||lux', 'rdg n="b"|7|nox')
+    entry = app("lem|base|Lux", 'rdg n="a"||lux', 'rdg n="b"|7|nox')
     collation = read(f"<ab>{verse.replace('<app', '<app type="lac"')}{entry}</ab><ab>{entry}</ab>", "")
     assert dict(zip(collation.witnesses, zip(*cells(collation), strict=True), strict=True)) == {
-        "base": ("lux", "lux"),
+        "base": ("Lux", "Lux"),
         "7": ("nox", "nox"),
         "5": (None, "lux"),
         "6": ("", "lux"),

@@ -55,7 +55,7 @@ def collations(draw):
 
 
 @pytest.mark.parametrize("name", ["c.csv", "c.tsv", "c.xlsx", "c.nex"])
-@settings(max_examples=100, deadline=None, derandomize=True)
+@settings(max_examples=100)
 @given(collation=collations())
 def test_what_is_written_reads_back(tmp_path_factory, name, collation):
     path = tmp_path_factory.getbasetemp() / name

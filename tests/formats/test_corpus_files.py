@@ -90,6 +90,19 @@ def test_further_editions_are_successive_stages(tmp_path):
     ]
 
 
+def test_the_encoding_of_plain_editions_is_named_or_given(tmp_path):
+    def read(saved_as, **options):
+        for name, season in (("1.txt", "été"), ("2.txt", "hiver")):
+            text = f"Il était déjà là, près de la rivière, à la fin de cet {season} très agréable."
+            (tmp_path / name).write_text(text, saved_as)
+        return read_corpus(tmp_path, **options)
+
+    guessed, given = read("cp1252"), read("mac-roman", encoding="mac-roman")
+    assert guessed.modifications[0].deleted == given.modifications[0].deleted == "été"
+    assert [note[:22] for note in guessed.notes] == ["1.txt was read as Wind", "2.txt was read as Wind"]
+    assert not given.notes
+
+
 def letter(hands, hand, shelf="", author=""):
     header = f"<titleStmt><author>{author}</author></titleStmt><msIdentifier>{shelf}</msIdentifier>{hands}"
     return LETTER.replace("<del", f'<del hand="#{hand}"').replace(

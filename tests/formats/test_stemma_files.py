@@ -32,7 +32,7 @@ def facts(stemma):
 
 
 @pytest.mark.parametrize("name", ["s.dot", "s.nwk"])
-@settings(max_examples=25, deadline=None, derandomize=True)
+@settings(max_examples=25)
 @given(names=st.permutations(AWKWARD), seed=st.integers(0, 999), rooted=st.booleans())
 def test_a_stemma_reads_back_unchanged(tmp_path_factory, name, names, seed, rooted):
     rng = np.random.default_rng(seed)

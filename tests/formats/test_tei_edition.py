@@ -77,6 +77,8 @@ def rows(corpus):
         ("<restore><del>cold</del></restore> day", "cold day"),
         ('<del xml:id="d">cold</del> day<undo target="#d"/>', "cold day"),
         ("<del>a <restore>cold</restore> day</del>", "-a cold -day"),
+        ("<del>a <restore>cold <restore>dark</restore></restore> day</del>", "-a cold dark -day"),
+        ('<hi rendition="#aq #s">cold</hi> <hi rendition="#sup">day</hi>', "-cold day"),
         ("<restore><subst><del>cold</del><add>warm</add></subst></restore> day", "cold -+warm day"),
         ("<mod><del>cold</del> <add>warm</add></mod> day", "-cold +warm day"),
         ("<mod><del>cold</del> <add>warm</add> </mod>day", "-cold +warm day"),
@@ -210,6 +212,24 @@ def test_each_layer_has_its_own_words_stage_and_id(read):
     ]
 
 
+@pytest.mark.parametrize(
+    "middle",
+    [
+        '<add change="#s1"><del change="#s2">warm</del></add>',
+        '<del change="#s2"><add change="#s1">warm</add></del>',
+    ],
+)
+@pytest.mark.parametrize("wrapper", ["{}", "<subst>{}</subst>"])
+def test_stages_side_by_side_are_layers_too(read, middle, wrapper):
+    layers = wrapper.format(f'<del change="#s1">cold</del>{middle}<add change="#s2">long</add>')
+    corpus = read(f"<p>a {layers} day</p>")
+    assert [(m.before, m.after, m.stage) for m in corpus.modifications] == [
+        ("cold", "warm", "s1"),
+        ("warm", "long", "s2"),
+    ]
+    assert words(corpus) == "a -cold -+warm +long day"
+
+
 def test_a_substjoin_is_one_replacement_that_leaves_the_words_between_alone(read):
     corpus = read(
         '<del xml:id="d">rain</del> fell today <add xml:id="a">snow</add><substJoin target="#d #a"/>'
@@ -231,13 +251,27 @@ def test_transpositions_and_instant_corrections(read):
 
 def test_indexes_in_back_are_no_text_and_all_that_is_not_read_is_counted(read):
     back = "<div><head>Works</head><listBibl><bibl>Plays</bibl></listBibl></div>"
-    back += '<div type="index"><p>Rome</p></div>'
+    back += '<div type="index"><p>Rome</p></div><list><item>Paris</item></list>'
     corpus = read(
         '<p>day<note resp="#ed">jour</note> <retrace>night</retrace></p>',
         wrapper=f"<text><body>{{}}</body><back>{back}<div><p>farewell</p></div></back></text>",
     )
     assert words(corpus) == "day night farewell"
-    assert [note.partition(": ")[2] for note in corpus.notes] == ["2 <div>, 1 <note>.", "1 <retrace>."]
+    assert [note.partition(": ")[2] for note in corpus.notes] == [
+        "2 <div>, 1 <note>, 1 <list>.",
+        "1 <retrace>.",
+    ]
+
+
+def test_markup_of_another_namespace_is_counted(read):
+    corpus = read("<p>a <x:wavy>cold</x:wavy> day</p>", wrapper='<text xmlns:x="urn:x">{}</text>')
+    assert words(corpus) == "a cold day"
+    assert corpus.notes[0].endswith("1 <x:wavy>.")
+
+
+def test_a_rendition_means_what_the_header_declares(read):
+    header = '<rendition xml:id="s">font-size: small</rendition>'
+    assert words(read('<p><hi rendition="#s">cold</hi> day</p>', header)) == "cold day"
 
 
 @pytest.mark.parametrize(
@@ -275,10 +309,13 @@ ATOMS = [
     '<del xml:id="d" next="#d">win</del>',
     '<transpose><ptr target="#d"/><ptr target="#s"/></transpose>',
     '<seg xml:id="s">dow</seg>',
+    '<del change="#s2"><add change="#s1">warm</add></del>',
+    '<add change="#s2">long</add>',
+    '<undo target="#d"/>',
 ]
 
 
-@settings(max_examples=300, derandomize=True, deadline=None)
+@settings(max_examples=300)
 @given(
     st.lists(
         st.recursive(st.sampled_from([*ATOMS, '<anchor xml:id="e"/>']), markup, max_leaves=12), max_size=6

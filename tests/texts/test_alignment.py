@@ -31,7 +31,7 @@ WORDS = st.sampled_from(
 TEXTS = st.lists(WORDS | st.text(max_size=4), max_size=40).map(" ".join)
 
 
-@settings(derandomize=True, deadline=None, max_examples=150, database=None)
+@settings(max_examples=150)
 @given(st.lists(TEXTS, min_size=1, max_size=5))
 def test_no_token_is_lost_moved_or_respelled(texts):
     texts = {str(number): text for number, text in enumerate(["word", *texts])}

@@ -34,7 +34,7 @@ TEXTS = st.lists(st.sampled_from(["oak ", "ash ", "yew", "elm ", ", ", "-", " ",
 )
 
 
-@settings(max_examples=200, derandomize=True, deadline=None)
+@settings(max_examples=200)
 @given(TEXTS, TEXTS)
 def test_both_texts_can_be_read_back(earlier, later):
     corpus = corpus_from_revisions({"work": (earlier, later)}, language="xx")

@@ -5,11 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
 from variorum.errors import InputError
-from variorum.formats.decoding import read_text
+from variorum.formats.decoding import decode_file, encoding_note
 from variorum.formats.file_names import is_about_the_folder, natural_order
 from variorum.formats.tei.edition import tei_drafts
 from variorum.formats.tei.sources import TeiFile, included_files, load_tei
@@ -26,7 +27,7 @@ type _Skipped = list[tuple[str, str]]
 _TEI, _LINES, _PLAIN = (".xml", ".tei"), (".jsonl", ".ndjson"), ".txt"
 
 
-def read_corpus(paths: Paths, *, language: str = "") -> Corpus:
+def read_corpus(paths: Paths, *, language: str = "", encoding: str | None = None) -> Corpus:
     """Read TEI editions, JSON Lines, or plain-text editions of one work, the earliest first.
 
     A file that cannot be read is left out and listed in `Corpus.skipped`, unless no file can be.
@@ -34,6 +35,7 @@ def read_corpus(paths: Paths, *, language: str = "") -> Corpus:
     Args:
         paths: Files, or folders to search for .xml, .tei and .jsonl files.
         language: A code such as "de" for all documents. By default each has the one it declares or shows.
+        encoding: That of plain-text editions, such as "mac-roman". By default it is detected.
     """
     if language and not language_code(language):
         raise InputError(f'"{language}" is not a language code. Give one such as de, en or la.')
@@ -42,8 +44,9 @@ def read_corpus(paths: Paths, *, language: str = "") -> Corpus:
     tops = [Path(os.path.abspath(path)) for path in given if path.is_dir()]
     names = dict(zip(folders, _names(list(folders), tops), strict=True))
     skipped: _Skipped = []
+    notes: list[str] = []
     if any(file.suffix.lower() == _PLAIN for file in folders):
-        drafts = _stages(names)
+        drafts = _stages(names, encoding, notes)
     else:
         included = _included(folders)
         # Files that only include each other stay, to be refused.
@@ -51,7 +54,8 @@ def read_corpus(paths: Paths, *, language: str = "") -> Corpus:
         drafts = _documents(own or folders, names, skipped)
     if language:
         drafts = (draft._replace(document=draft.document._replace(language=language)) for draft in drafts)
-    return build_corpus(drafts, skipped)
+    corpus = build_corpus(drafts, skipped)
+    return replace(corpus, notes=(*notes, *corpus.notes))
 
 
 def corpus_files(paths: Paths) -> list[Path]:
@@ -160,15 +164,17 @@ def _sources(
         yield waiting
 
 
-def _stages(files: dict[Path, str]) -> Iterator[Draft]:
+def _stages(files: dict[Path, str], encoding: str | None, notes: list[str]) -> Iterator[Draft]:
     """A document for each edition but the last, with the changes that the next one made."""
     if len(files) < 2 or any(file.suffix.lower() != _PLAIN for file in files):
         raise InputError(
             "Plain text marks no changes, so give two or more .txt files and no others: "
             "the editions of one work, the earliest first."
         )
-    texts = {name: read_text(file) for file, name in files.items()}
+    decoded = {name: decode_file(file, encoding) for file, name in files.items()}
+    texts = {name: text for name, (text, _) in decoded.items()}
     if empty := [name for name, text in texts.items() if not text.strip()]:
         raise InputError(f"{empty[0]} is empty.")
+    notes += [encoding_note(guess, name) for name, (_, guess) in decoded.items() if guess]
     for earlier, later in pairwise(texts):
         yield revision_draft(Document(earlier), texts[earlier], texts[later], stage=later)

@@ -251,7 +251,13 @@ def _reading_of_the_rest(lemmas: list[_Reading], variants: list[_Reading]) -> _R
     """The reading that names no witness because it stands for all that no other names."""
     unnamed = [one for one in variants if not one.sigla and not one.is_editorial]
     if lemmas:
-        repeats = [one for one in unnamed if one.text and one.text == lemmas[0].text]
+        # Where the lemma is only the base text's, the first reading repeats it, if in another spelling.
+        first = variants[:1] if len(lemmas[0].sigla) == 1 else []
+        repeats = [
+            one
+            for one in unnamed
+            if (one.text and one.text == lemmas[0].text) or (one in first and one.get("n") == "a")
+        ]
         return next((one for one in (*lemmas, *repeats) if not one.sigla), None)
     # A numbered reading may be one that no witness has.
     return next((one for one in unnamed if not {"wit", "n"} & one.attributes.keys()), None)

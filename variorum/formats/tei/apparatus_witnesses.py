@@ -235,7 +235,8 @@ def _are_hands(witness: Element, siglum: str, inside: Mapping[Element, str]) -> 
         return True
     if not all(name.startswith(siglum) for name in inside.values()):
         return False
-    return any(
+    is_raised = any("sup" in part.get("rend", "") for one in inside for part in one.iterfind("{*}abbr/{*}hi"))
+    return is_raised or any(
         layer_of(name, [siglum]) or _HAND.fullmatch(name.removeprefix(siglum).strip())
         for name in inside.values()
     )

@@ -266,7 +266,7 @@ class _Walk:
                 self.text.space()
 
     def _restore(self, element: Element, context: _Context, group: Change | None) -> None:
-        start, index = self.text.position(), len(self._changes.all)
+        start, index, num_restored = self.text.position(), len(self._changes.all), len(self._restored)
         self._content(element, context, group)
         stop = self.text.position()
         covered, undone = start, False
@@ -280,7 +280,7 @@ class _Walk:
                     change.marks.append(mark._replace(action="deleted"))
                     covered = mark.stop
         if not undone:
-            self._restored.append((start, stop))
+            self._restored[num_restored:] = [(start, stop)]  # It covers any restore inside it.
 
     def _open_span(self, element: Element, name: str, action: Action, context: _Context) -> None:
         if action == "marked":

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from lxml.etree import _Element as Element
 
-from variorum.formats.tei.markup import identifier, target, targets
+from variorum.formats.tei.markup import identifier, stage_of, target
 from variorum.formats.tei.sources import Place
 from variorum.formats.xml import local_name
 from variorum.texts.corpus import Mark
@@ -43,14 +43,6 @@ def _stated_hand(element: Element) -> str:
     """An addition may name its hand by beginning with a shift."""
     opens = len(element) and local_name(element) == "add" and not (element.text or "").strip()
     return target(element.get("hand") or (element[0].get("new") if opens else ""))
-
-
-def stage_of(element: Element) -> str:
-    """The stage of writing that an element names with `change`, or else inherits."""
-    for owner in (element, *element.iterancestors()):
-        if pointers := owner.get("change"):
-            return " ".join(targets(pointers))
-    return ""
 
 
 class Changes:

@@ -69,3 +69,11 @@ def glyph_text(glyph: Element, by_id: Mapping[str, Element]) -> str:
 def tag_of(element: Element) -> str:
     """The element as a note names it."""
     return f"<{element.prefix}:{local_name(element)}>" if element.prefix else f"<{local_name(element)}>"
+
+
+def stage_of(element: Element) -> str:
+    """The stage of writing that an element names with `change`, or else inherits."""
+    for owner in (element, *element.iterancestors()):
+        if pointers := owner.get("change"):
+            return " ".join(targets(pointers))
+    return ""

@@ -16,6 +16,7 @@ from variorum.formats.tei.markup import (
     identified,
     identifier,
     is_blank,
+    stage_of,
     tag_of,
     targets,
 )
@@ -95,12 +96,40 @@ def normalise(document: Element, parts: Sequence[Element]) -> Links:
             )
         for element in (*foreign, *part.iter("{*}zone")):
             _move_to_anchor(element, index, links)
+        if part.xpath("boolean(descendant::*/@change)"):
+            for element in reversed(list(part.iter("{*}add"))):
+                _nest_layers(element)
         for element in part.iter(*_LINKABLE):
             if pointers := f"{element.get('next', '')} {element.get('prev', '')}".strip():
                 links.joined.append([element, *index.find(element, pointers)])
         for element in part.iter(*_SIGNS):
             _read_sign(element, index, links)
+        for namespace in set(part.nsmap.values()) - {etree.QName(part).namespace}:
+            links.unread.update(map(tag_of, part.iter(f"{{{namespace}}}*")))
     return links
+
+
+def _only_child(element: Element | None, name: str) -> Element | None:
+    if element is None or len(element) != 1 or f"{element.text or ''}{element[0].tail or ''}".strip():
+        return None
+    return element[0] if local_name(element[0]) == name else None
+
+
+def _nest_layers(addition: Element) -> None:
+    """Make a later stage that deletes a whole addition, and adds other words, a replacement inside it."""
+    outer = addition.getparent()
+    if outer is not None and local_name(outer) == "del" and _only_child(outer, "add") is not None:
+        if not addition.get("change") or stage_of(outer) == stage_of(addition):
+            return
+        outer.text, outer[:], addition.tail = addition.text, list(addition), None
+        replace_element(outer, "", [addition])
+        addition.text, addition[:] = None, [outer]
+    deletion, later = _only_child(addition, "del"), addition.getnext()
+    if deletion is None or later is None or local_name(later) != "add" or (addition.tail or "").strip():
+        return
+    if later.get("change") and stage_of(later) == stage_of(deletion) != stage_of(addition):
+        addition.tail, deletion.tail, later.tail = later.tail, None, None
+        addition.append(later)
 
 
 def _read_sign(element: Element, index: _Index, links: Links) -> None:
@@ -125,7 +154,9 @@ def _is_struck(element: Element, index: _Index) -> bool:
     renditions = (
         [pointers, *(rendition.text for rendition in index.find(element, pointers))] if pointers else []
     )
-    if not _STRUCK.search(" ".join(filter(None, (element.get("rend"), element.get("style"), *renditions)))):
+    appearance = " ".join(filter(None, (element.get("rend"), element.get("style"), *renditions)))
+    # The base format of the Deutsches Textarchiv strikes with #s, which its files need not declare.
+    if not _STRUCK.search(appearance) and ("#s" not in (pointers or "").split() or "s" in index.by_id):
         return False
     undeleted = element.xpath(".//text()[not(ancestor::*[local-name()='del'])]")
     return any(text.strip() for text in undeleted)

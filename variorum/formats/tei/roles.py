@@ -44,7 +44,7 @@ def is_editors(element: Element, name: str) -> bool:
 def _is_index(element: Element) -> bool:
     """In back, a list of entries, a division whose type says that it is one, or one that holds only such."""
     name = local_name(element)
-    if name == "listBibl" or name in EDITORS_OWN or _INDEX.search(element.get("type", "")):
+    if name in ("list", "listBibl") or name in EDITORS_OWN or _INDEX.search(element.get("type", "")):
         return True
     content = [child for child in element if local_name(child) != "head"]
     return name == "div" and bool(content) and all(map(_is_index, content))

@@ -25,6 +25,7 @@ _CONTRASTS = {
         above over | below under beneath
         with | without | against
         up | down
+        here | there
         more | less
     """,
     "de": """
