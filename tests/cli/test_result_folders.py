@@ -15,13 +15,7 @@ def files_in(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of files")
-def test_a_full_disk_gives_a_clear_error_and_keeps_the_earlier_results(tmp_path):
-    assert main(["simulate", "--out", str(tmp_path / "made"), "--witnesses", "5", "--words", "100"]) == 0
-    command = ["stemma", str(tmp_path / "made" / "collation.csv"), "--method", "nj", "--out", str(tmp_path)]
-    assert main(command) == 0
-    before = files_in(tmp_path)
-    room = (tmp_path / "posterior.nc").stat().st_size // 2
+def complaint_with_room(room, *command):
     program = (
         "import resource, runpy, sys; sys.dont_write_bytecode = True;"
         f"resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room})); runpy.run_module('variorum')"
@@ -29,7 +23,17 @@ def test_a_full_disk_gives_a_clear_error_and_keeps_the_earlier_results(tmp_path)
     process = subprocess.run([sys.executable, "-c", program, *command], capture_output=True, text=True)
     assert process.returncode == 1
     (message,) = process.stderr.splitlines()
-    assert f"no room to write to {tmp_path} (" in message
+    return message
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of files")
+def test_a_full_disk_gives_a_clear_error_and_keeps_the_earlier_results(tmp_path):
+    assert main(["simulate", "--out", str(tmp_path / "made"), "--witnesses", "5", "--words", "100"]) == 0
+    command = ["stemma", str(tmp_path / "made" / "collation.csv"), "--method", "nj", "--out", str(tmp_path)]
+    assert main(command) == 0
+    before = files_in(tmp_path)
+    room = (tmp_path / "posterior.nc").stat().st_size // 2
+    assert f"no room to write to {tmp_path} (" in complaint_with_room(room, *command)
     assert files_in(tmp_path) == before
 
 
@@ -58,3 +62,12 @@ def test_no_result_names_a_folder_above_the_input(tmp_path):
     assert [record["inputs"][0]["path"] for record in records.values()] == [
         *("original.txt", "texts/A.txt", "made/collation.csv", "letters/1810/broken.xml")
     ]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of files")
+@pytest.mark.parametrize("num_units", [3, 3000], ids=["in the archive", "in the sheet"])
+def test_a_full_disk_under_a_workbook_gives_one_clear_line(tmp_path, num_units):
+    table = tmp_path / "table.csv"
+    table.write_text("#UNIT#,A,B,C\n" + "".join(f"{unit},lux,lux,lumen\n" for unit in range(num_units)))
+    assert "no room to write" in complaint_with_room(3000, "convert", table, tmp_path / "table.xlsx")
+    assert list(tmp_path.iterdir()) == [table]

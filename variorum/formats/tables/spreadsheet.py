@@ -1,8 +1,12 @@
 """Writing tables in which text stays text when a spreadsheet opens them."""
 
 import csv
+import errno
+import io
+import os
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
@@ -33,6 +37,7 @@ def write_csv(
 
 def write_xlsx(path: str | Path, rows: Iterable[Sequence[str]]) -> None:
     """Write a workbook in which every cell is text, under a frozen first row."""
+    from lxml.etree import SerialisationError
     from openpyxl import Workbook
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, Cell
 
@@ -47,6 +52,16 @@ def write_xlsx(path: str | Path, rows: Iterable[Sequence[str]]) -> None:
         cell.data_type, cell.number_format = "s", "@"
         return cell if text else None
 
-    for row in rows:
-        sheet.append([text_cell(text) for text in row])
-    book.save(path)
+    # After a failure openpyxl leaves its files open, and they fail again, aloud, when they are collected.
+    archive = io.BytesIO()
+    try:
+        for row in rows:
+            sheet.append([text_cell(text) for text in row])
+        book.save(archive)
+    except SerialisationError as error:  # The sheet goes through a temporary file, as in IO_ENOSPC.
+        number = getattr(errno, str(error).removeprefix("IO_"), errno.EIO)
+        raise OSError(number, os.strerror(number)) from error
+    finally:
+        with suppress(Exception):
+            sheet.close()
+    Path(path).write_bytes(archive.getvalue())
