@@ -61,3 +61,13 @@ def test_convert_takes_a_stemma(tmp_path):
     (tmp_path / "s.nwk").write_text("(B,C)A;")
     assert main(["convert", str(tmp_path / "s.nwk"), str(tmp_path / "s.dot")]) == 0
     assert read_stemma(tmp_path / "s.dot").named_edges == [("A", "B"), ("A", "C")]
+
+
+def test_an_edition_takes_an_encoding(tmp_path, capsys):
+    editions = [tmp_path / "1.txt", tmp_path / "2.txt"]
+    for edition, season in zip(editions, ("été", "hiver"), strict=True):
+        edition.write_text(f"Il était déjà là cet {season}.", "mac-roman")
+    assert main(["inspect", *map(str, editions), "--encoding", "mac-roman"]) == 0
+    assert "tokens: 7, modifications: 1" in capsys.readouterr().out
+    assert main(["reasons", *map(str, editions), "--encoding", "utf-8", "--out", str(tmp_path / "out")]) == 1
+    assert "1.txt is not valid utf-8" in capsys.readouterr().err

@@ -238,6 +238,12 @@ def test_a_substjoin_is_one_replacement_that_leaves_the_words_between_alone(read
     assert corpus.modification.tolist() == [0, -1, -1, 0]
 
 
+def test_a_word_that_an_apostrophe_parts_from_its_change_belongs_to_it(read):
+    corpus = read('<p><del next="#d">for</del> the dog\'<del xml:id="d">s</del></p>')
+    assert words(corpus) == "-for the -dog's +dog"
+    assert corpus.modification.tolist() == [0, -1, 0, 0]
+
+
 def test_transpositions_and_instant_corrections(read):
     corpus = read(
         '<seg xml:id="a">snow <del instant="true">the garden</del></seg> and <seg xml:id="b">rain</seg>',

@@ -37,6 +37,7 @@ def kind(before, after, language="en"):
         ("will", "might", ("content", "")),
         ("three", "two", ("content", "")),
         ("with", "without", ("content", "")),
+        ("here", "there", ("content", "")),
         ("shall", "will", ("stylistic", "function words")),
         ("wife", "life", ("content", "")),
         ("happy", "unhappy", ("content", "")),

@@ -36,12 +36,12 @@ def inspect(
     facts: dict[str, Any] = {"format_version": 1, "notes": []}
     if "collation" in kinds:
         facts |= describe_collation(reading.read(inputs[0]))
-    elif reading != DEFAULT_READING:
+    elif reading != ReadingOptions(encoding=reading.encoding):
         raise variorum.InputError(
             "The input was taken as an edition, to which options for collations do not apply."
         )
     if "edition" in kinds:
-        edition = describe_corpus(variorum.read_corpus(inputs))
+        edition = describe_corpus(variorum.read_corpus(inputs, encoding=reading.encoding))
         facts |= edition | {"notes": facts["notes"] + edition["notes"]}
     print(dumps(facts, indent=2) if json else "\n".join(_lines(facts)))
 

@@ -19,6 +19,7 @@ def reasons(
     reason: Annotated[tuple[str, ...], Parameter(negative=(), json_list=False, show_default=False)] = (),
     labels: Path | None = None,
     language: str | None = None,
+    encoding: str | None = None,
     topics: int | None = None,
     seed: NonNegativeInt = 0,
 ) -> None:
@@ -31,6 +32,7 @@ def reasons(
             With no reasons and no labels, reasons are discovered and named by their words.
         labels: A table of modifications whose reasons you know, with columns document, line and reason.
         language: A code such as de, in place of the language that each document declares or shows.
+        encoding: That of .txt editions, such as cp1252 or mac-roman. By default it is detected.
         topics: How many topics to fit. By default the number grows with the corpus.
         seed: The same seed gives the same result.
     """
@@ -45,7 +47,7 @@ def reasons(
     files = corpus_files(inputs)
     sources = [*files, labels] if labels else files
     with result_folder(out, REASON_FILES, inputs=sources) as staging:
-        corpus = variorum.read_corpus(inputs, language=language or "")
+        corpus = variorum.read_corpus(inputs, language=language or "", encoding=encoding)
         known = read_labels(labels, corpus) if labels else None
 
         from variorum import compile_cache
@@ -53,7 +55,8 @@ def reasons(
         compile_cache.enable()
         fit = variorum.infer_reasons(corpus, keywords, labels=known, num_topics=topics, seed=seed)
         write_reason_results(fit, staging)
-        settings = fit.settings | {"keywords": keywords, "labels": known, "language": language}
+        reading = {"language": language, "encoding": encoding}
+        settings = fit.settings | {"keywords": keywords, "labels": known} | reading
         notes = [*fit.notes, *corpus.notes]
         write_run(
             staging,

@@ -198,9 +198,11 @@ class Corpus:
             return slice(change.start, change.stop)
         tokens = np.arange(change.start, change.stop)
         starts, stops = self.offsets[tokens].T
+        # An apostrophe may stand between a mark and the word that it changes.
+        slack = self.deleted[tokens] | self.added[tokens]
         is_touched = np.zeros(len(tokens), bool)
         for mark in change.marks:
-            is_touched |= (starts <= mark.stop) & (stops >= mark.start)
+            is_touched |= (starts - slack <= mark.stop) & (stops + slack >= mark.start)
         return tokens[is_touched]
 
     def modifications_at(self, document: str, line: int) -> list[int]:
