@@ -52,6 +52,12 @@ def test_a_stemma_reads_back_unchanged(tmp_path_factory, name, names, seed, root
     assert np.allclose(back.support[order], support)
 
 
+def test_an_edge_without_support_is_written_without():
+    written = to_newick(from_newick("((A:1,B:1)90:1,C:1,D:1);"))
+    assert written.count("support=") == 1
+    assert np.nansum(from_newick(written).support) == pytest.approx(0.9)
+
+
 def test_a_long_chain_of_copies_needs_no_recursion():
     stemma = Stemma.from_edges((f"w{n}", f"w{n + 1}") for n in range(1999))
     assert facts(from_newick(to_newick(stemma))) == facts(from_dot(to_dot(stemma))) == facts(stemma)

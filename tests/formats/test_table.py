@@ -279,9 +279,18 @@ def test_an_encoding_can_be_given(tmp_path):
         read_written(tmp_path, "table.csv", content, encoding="klingon")
 
 
-def test_a_stray_byte_in_utf8_is_named_by_its_line(tmp_path):
+def test_a_stray_byte_in_utf8_garbles_nothing(tmp_path):
+    content = "A,B\nété,été\n".encode() + b"for\xeat,foret\n"
+    collation = read_written(tmp_path, "table.csv", content)
+    assert collation.readings == (("été",), ("forêt", "foret"))
+    assert any("UTF-8 with stray bytes of Windows-1252" in note for note in collation.notes)
+    with pytest.raises(InputError, match="not valid utf-8 text at line 3"):
+        read_written(tmp_path, "given.csv", content, encoding="utf-8")
+
+
+def test_a_file_in_two_encodings_alike_is_refused_by_its_line(tmp_path):
     with pytest.raises(InputError, match="not valid UTF-8 text at line 3"):
-        read_written(tmp_path, "table.csv", "A,B\nété,été\n".encode() + b"for\xeat,foret\n")
+        read_written(tmp_path, "table.csv", "A,B\nété,ete\n".encode() + b"for\xeat,for\xeat\n")
 
 
 def test_a_workbook_with_numbers_for_sigla_and_a_cover_sheet(tmp_path):

@@ -7,6 +7,7 @@ The parser is a loop, because a chain of copies can be deeper than Python's stac
 newick package (1.11), which fails on a chain of 1,000 and is twice as slow on a balanced tree of 2,000.
 """
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -48,7 +49,7 @@ def to_newick(stemma: Stemma) -> str:
         name, survives = stemma.names[node], stemma.extant[node]
         facts = [] if survives else [f"lost={_in_comment(name)}"]
         facts += [f"also={_in_comment(source)}" for source in second_exemplars[node]]
-        if row is not None and stemma.support is not None:
+        if row is not None and stemma.support is not None and not math.isnan(stemma.support[row]):
             facts.append(f"support={stemma.support[row]:.6g}")
         length = f":{stemma.changes[row]:.6g}" if row is not None and stemma.changes is not None else ""
         return (_label(name) if survives else "") + (f"[&{','.join(facts)}]" if facts else "") + length
