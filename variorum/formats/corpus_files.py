@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -50,7 +51,9 @@ def read_corpus(paths: Paths, *, language: str = "", encoding: str | None = None
     else:
         included = _included(folders)
         # Files that only include each other stay, to be refused.
-        own = {file: folder for file, folder in folders.items() if file.resolve() not in included}
+        own = {
+            file: folder for file, folder in folders.items() if not included or file.resolve() not in included
+        }
         drafts = _documents(own or folders, names, skipped)
     if language:
         drafts = (draft._replace(document=draft.document._replace(language=language)) for draft in drafts)
@@ -70,13 +73,15 @@ def _as_paths(paths: Paths) -> list[Path]:
 
 def _folders(paths: list[Path]) -> dict[Path, Path]:
     """Each file that was named or found, and the folder within which it may include others."""
-    files: dict[Path, tuple[Path, Path]] = {}
+    files: dict[str, tuple[Path, Path]] = {}
+    resolve_folder = cache(os.path.realpath)
     for path in paths:
         if not path.exists():
             raise InputError(f"{path} does not exist.")
         found, folder = (_search(path), path) if path.is_dir() else ([path], path.parent)
         for file in found:
-            files.setdefault(file.resolve(), (file, folder))
+            parent, name = os.path.split(os.path.realpath(file) if file.is_symlink() else file)
+            files.setdefault(os.path.join(resolve_folder(parent), name), (file, folder))
     if not files:
         raise InputError("Name at least one file or folder.")
     return dict(files.values())
@@ -88,22 +93,23 @@ def _included(folders: dict[Path, Path]) -> set[Path]:
 
 
 def _search(folder: Path) -> list[Path]:
-    visible = [
-        file
-        for file in folder.rglob("*")
-        if not file.is_dir() and not any(part.startswith(".") for part in file.relative_to(folder).parts)
-    ]
-    found = sorted(file for file in visible if file.suffix.lower() in (*_TEI, *_LINES))
+    visible = []
+    for parent, subfolders, names in os.walk(folder):
+        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+        visible += [Path(parent, name) for name in names if not name.startswith(".")]
+    found = [file for file in visible if file.suffix.lower() in (*_TEI, *_LINES)]
     texts = [file for file in visible if file.suffix.lower() == _PLAIN and not is_about_the_folder(file)]
     if len({re.sub(r"\d+", "", file.name) for file in found}) > 1:
-        return found
+        return sorted(found)
     if found or texts:  # Numbered pages and editions follow their numbers.
-        return sorted(found or texts, key=lambda file: (file.parent, natural_order(file), file.name))
+        return sorted(found or texts, key=lambda file: (file.parts[:-1], natural_order(file), file.name))
     raise InputError(f"{folder} holds no .xml, .tei, .jsonl or .txt file.")
 
 
 def _names(files: list[Path], folders: list[Path]) -> list[str]:
     """Each file's name. A namesake has its path from the folder that was named, and no more than it needs."""
+    if len({file.name for file in files}) == len(files):
+        return [file.name for file in files]
     places = [Path(os.path.abspath(file)) for file in files]
     shared = len(Path(os.path.commonpath([place.parent for place in places])).parts)
     endings = Counter(place.parts[start:] for place in places for start in range(len(place.parts)))

@@ -9,7 +9,15 @@ from lxml.etree import _Element as Element
 
 from variorum.formats.tei import roles
 from variorum.formats.tei.edits import Change, Changes, PlaceFn
-from variorum.formats.tei.markup import AS_EDITED, CHANGES, identifier, preferred, tag_of, target
+from variorum.formats.tei.markup import (
+    AS_EDITED,
+    CHANGES,
+    identifier,
+    names_stages,
+    preferred,
+    tag_of,
+    target,
+)
 from variorum.formats.tei.normal_form import INSERTED, Links, is_caret, normalise
 from variorum.formats.tei.transcript import Transcript
 from variorum.formats.xml import local_name
@@ -53,7 +61,7 @@ def read_changes(
         main_hand: That of a change which neither names nor inherits one.
     """
     links = normalise(tei, parts)
-    changes = Changes(has_stages=tei.xpath("boolean(descendant-or-self::*/@change)"))
+    changes = Changes(has_stages=names_stages(tei))
     walk = _Walk(changes, links, hands, main_hand, place_fn)
     for part in parts:
         walk.read(part)

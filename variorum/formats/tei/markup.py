@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from lxml.etree import XPath
 from lxml.etree import _Element as Element
 
 from variorum.formats.decoding import tidy
@@ -14,6 +15,8 @@ MAIN_SCOPES = ("sole", "major")
 CHANGES = ("{*}del", "{*}add", "{*}delSpan", "{*}addSpan", "{*}mod")
 XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 DOCUMENTS = ("{*}TEI", "{*}TEI.2")
+names_stages = XPath("boolean(descendant-or-self::*/@change)")
+_WITH_ID = [XPath(f"descendant-or-self::*/@{name}/..") for name in ("id", "xml:id")]
 
 
 def target(pointer: str | None) -> str:
@@ -31,7 +34,7 @@ def identifier(element: Element) -> str:
 
 def identified(root: Element) -> list[Element]:
     """The elements that have an id."""
-    return [*root.xpath("descendant-or-self::*/@id/.."), *root.xpath("descendant-or-self::*/@xml:id/..")]
+    return [element for search in _WITH_ID for element in search(root)]
 
 
 def elements_by_id(root: Element) -> dict[str, Element]:

@@ -16,6 +16,7 @@ from variorum.formats.tei.markup import (
     identified,
     identifier,
     is_blank,
+    names_stages,
     stage_of,
     tag_of,
     targets,
@@ -96,7 +97,7 @@ def normalise(document: Element, parts: Sequence[Element]) -> Links:
             )
         for element in (*foreign, *part.iter("{*}zone")):
             _move_to_anchor(element, index, links)
-        if part.xpath("boolean(descendant::*/@change)"):
+        if names_stages(part):
             for element in reversed(list(part.iter("{*}add"))):
                 _nest_layers(element)
         for element in part.iter(*_LINKABLE):

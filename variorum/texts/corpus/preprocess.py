@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice, repeat
-from operator import itemgetter
+from itertools import islice
 
 import numpy as np
 
@@ -101,11 +100,8 @@ class _Builder:
         if draft.spaces_in_doubt is not None:
             draft = mend_spaces(draft, lambda word: analyse(word, language).known)
         text, states = draft.document.text, WordStates(draft)
-        words = list(map(itemgetter(2), states.words))
-        offsets = np.column_stack(
-            [np.fromiter(map(itemgetter(end), states.words), np.int32) for end in (0, 1)]
-        )
-        flags = np.fromiter(map(states.flags.get, states.words, repeat(0)), np.int8)
+        words, flags = states.words, np.frombuffer(states.flags, np.int8)
+        offsets = np.array(states.bounds, np.int32).reshape(-1, 2)
         starts = np.ascontiguousarray(offsets[:, 0])
         ends = np.cumsum([len(paragraph) + 1 for paragraph in text.split("\n")])
         paragraph = np.unique(np.searchsorted(ends, starts, "right"), return_inverse=True)[1].astype(np.int32)

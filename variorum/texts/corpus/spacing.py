@@ -63,7 +63,7 @@ def mend_spaces(draft: Draft, is_word: Callable[[str], bool]) -> Draft:
         return bool(left and right) and not (is_whole(left) and is_whole(right)) and is_word(left + right)
 
     def is_run_together(edge: int) -> bool:
-        if not 0 < edge < len(text) or " " in text[edge - 1 : edge + 1]:
+        if not 0 < edge < len(text) or text[edge - 1] in " \n" or text[edge] in " \n":
             return False
         pairs = list(filter(all, letters.sides(edge, edge)))
         # Half of a compound was replaced, and the dictionary has neither compound.

@@ -9,6 +9,7 @@ import heapq
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import NamedTuple
 
 import regex
@@ -17,6 +18,7 @@ from variorum.texts.corpus.drafts import Draft, Edit
 
 _LETTER = r"[[\w\u00ad]--[_\p{Han}]]"
 WORD = regex.compile(rf"(?!\p{{Cf}}){_LETTER}+(?:['’]{_LETTER}+)*|\p{{Han}}", regex.V1)
+_KEPT_WORD = regex.compile(f"({WORD.pattern})", regex.V1)
 _RUN = regex.compile(rf"(?:{_LETTER}|['’])*", regex.V1)
 _RUN_BACKWARDS = regex.compile(_RUN.pattern, regex.V1 | regex.REVERSE)
 
@@ -61,7 +63,11 @@ class _Reading(NamedTuple):
 
 
 class WordStates:
-    """The words of a draft with their flags, and the reach of each of its edits."""
+    """The words of a draft with their flags, and the reach of each of its edits.
+
+    Attributes:
+        bounds: Where the first word starts and stops, then the second, and so on.
+    """
 
     def __init__(self, draft: Draft) -> None:
         self._text = draft.document.text
@@ -69,19 +75,26 @@ class WordStates:
             Reach(min(mark.start for mark in edit.marks), max(mark.stop for mark in edit.marks))
             for edit in draft.edits
         ]
-        self.flags: dict[Word, int] = {}
-        self.words: list[Word] = []
+        self.words: list[str] = []
+        self.bounds: list[int] = []
+        self.flags = bytearray()
         plain_from = 0
         for start, stop, spans in self._clusters(0, len(self._text), _nest(draft)):
             self._add_plain(plain_from, start)
             found = self._read(start, stop, spans, 0)
-            self.words += sorted(found, key=lambda word: (word[0], found[word] & ADDED, -word[1], word[2]))
-            self.flags.update(found)
+            for word in sorted(found, key=lambda word: (word[0], found[word] & ADDED, -word[1], word[2])):
+                self.words.append(word[2])
+                self.bounds += word[:2]
+                self.flags.append(found[word])
             plain_from = stop
         self._add_plain(plain_from, len(self._text))
 
     def _add_plain(self, start: int, stop: int) -> None:
-        self.words += [(*match.span(), match[0]) for match in WORD.finditer(self._text, start, stop)]
+        # Most words pass here, and splitting is quicker than a match object for each.
+        pieces = _KEPT_WORD.split(self._text[start:stop])
+        self.words += pieces[1::2]
+        self.bounds += list(accumulate(map(len, pieces), initial=start))[1:-1]
+        self.flags += bytes(len(pieces) // 2)
 
     def _clusters(self, start: int, stop: int, spans: list[_Span]) -> Iterator[tuple[int, int, list[_Span]]]:
         """Stretches that hold one or more spans and the rest of the words that those cut."""
