@@ -224,7 +224,7 @@ class _Walk:
         if action == "added":  # Whatever is changed within an addition is by its writer, or later.
             context = context._replace(hand=change.stated_hand or context.hand)
         start, restored = self.text.position(), len(self._restored)
-        self._content(element, context._replace(in_change=True))
+        self._content(element, _Context(context.hand, context.paratext, in_change=True))
         if action == "deleted":
             for first, last in self._restored[restored:]:
                 change.marks += [Mark(start, first, "deleted"), Mark(first, last, "restored")]

@@ -19,6 +19,10 @@ from variorum.texts.corpus import Document
 from variorum.texts.corpus.hands import Hand
 
 _NAMES = ("{*}persName", "{*}name")
+_FIRST_STEPS = [
+    f"{{*}}{name}"
+    for name in ("correspAction", "origDate", "creation", "docDate", "sourceDesc", "titleStmt", "msItem")
+]
 
 
 def headers_of(tei: Element) -> list[Element]:
@@ -42,9 +46,12 @@ def _date(element: Element) -> str:
 
 
 def describe(name: str, parts: Sequence[Element], headers: Sequence[Element]) -> Document:
+    # One look for the first step of every path saves a search for most of them.
+    present = tuple({local_name(element) for header in headers for element in header.iter(*_FIRST_STEPS)})
+
     def found(*paths: str) -> Iterator[Element]:
         for path in paths:
-            for header in headers:
+            for header in headers if path.startswith(present) else ():
                 yield from header.iterfind(".//{*}" + path.replace("/", "/{*}"))
 
     def first(*paths: str) -> str:

@@ -28,6 +28,7 @@ INSERTED = "insertedZone"
 
 _LINKABLE = (*CHANGES, "{*}subst")
 _FAUST = {"overw": "subst", "under": "del", "over": "add", "st": "del", "ins": "add"}
+_FAUST_TAGS = [f"{{*}}{name}" for name in _FAUST]
 _CAN_BE_STRUCK = [
     f"{{*}}{name}" for name in ("hi", "seg", "span", "w", "s", "line", "l", "lg", "p", "ab", "zone")
 ]
@@ -79,7 +80,7 @@ def _page(element: Element) -> Element | None:
 def normalise(document: Element, parts: Sequence[Element]) -> Links:
     """Rewrite `parts`, the transcription in `document`."""
     index, links = _Index(document), Links([], {}, set(), Counter())
-    for stage in document.iterfind(".//{*}creation//{*}change[@target]"):
+    for stage in (one for creation in document.iter("{*}creation") for one in creation.iter("{*}change")):
         for element in index.find(stage, stage.get("target")):
             element.set("change", element.get("change") or identifier(stage) or stage.get("n", ""))
     links.joined.extend(index.find(join, join.get("target")) for join in document.iter("{*}substJoin"))
@@ -89,7 +90,7 @@ def normalise(document: Element, parts: Sequence[Element]) -> Links:
         for element in list(part.iter(*_CAN_BE_STRUCK)):
             if not _APPEARANCE.isdisjoint(element.keys()) and _is_struck(element, index):
                 _wrap_in_deletion(element)
-        foreign = list(part.iter(*(f"{{*}}{name}" for name in _FAUST)))
+        foreign = list(part.iter(*_FAUST_TAGS))
         for element in foreign:
             element.tag = _FAUST[local_name(element)]
             element.attrib.update(

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
+from itertools import filterfalse, islice
 
 import numpy as np
 
@@ -104,7 +104,9 @@ class _Builder:
         offsets = np.array(states.bounds, np.int32).reshape(-1, 2)
         starts = np.ascontiguousarray(offsets[:, 0])
         ends = np.cumsum([len(paragraph) + 1 for paragraph in text.split("\n")])
-        paragraph = np.unique(np.searchsorted(ends, starts, "right"), return_inverse=True)[1].astype(np.int32)
+        paragraph = ends.searchsorted(starts, "right").astype(np.int32)
+        # Only paragraphs that have words get a number.
+        paragraph[1:], paragraph[:1] = (paragraph[1:] > paragraph[:-1]).cumsum(), 0
         arrays = self._entries(words, language), paragraph + self.num_paragraphs, flags, offsets
         for column, array in zip(self.columns, arrays, strict=True):
             column.append(array)
@@ -129,13 +131,12 @@ class _Builder:
 
     def _entries(self, words: list[str], language: str) -> np.ndarray:
         entry_of = self.entry_of.setdefault(language, {})
-        for word in dict.fromkeys(words):
-            if word not in entry_of:
-                entry_of[word] = len(self.entries)
-                analysis = analyse(word, language)
-                form = self.forms.setdefault(word, len(self.forms))
-                lemma = self.lemmas.setdefault(analysis.lemma, len(self.lemmas))
-                self.entries.append((form, lemma, analysis.stop_word))
+        for word in filterfalse(entry_of.__contains__, words):
+            entry_of[word] = len(self.entries)
+            analysis = analyse(word, language)
+            form = self.forms.setdefault(word, len(self.forms))
+            lemma = self.lemmas.setdefault(analysis.lemma, len(self.lemmas))
+            self.entries.append((form, lemma, analysis.stop_word))
         return np.fromiter(map(entry_of.__getitem__, words), np.int32, len(words))
 
     def _modification(

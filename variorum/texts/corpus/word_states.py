@@ -90,11 +90,10 @@ class WordStates:
         self._add_plain(plain_from, len(self._text))
 
     def _add_plain(self, start: int, stop: int) -> None:
-        # Most words pass here, and splitting is quicker than a match object for each.
-        pieces = _KEPT_WORD.split(self._text[start:stop])
-        self.words += pieces[1::2]
-        self.bounds += list(accumulate(map(len, pieces), initial=start))[1:-1]
-        self.flags += bytes(len(pieces) // 2)
+        words, bounds = _split(self._text[start:stop], start)
+        self.words += words
+        self.bounds += bounds
+        self.flags += bytes(len(words))
 
     def _clusters(self, start: int, stop: int, spans: list[_Span]) -> Iterator[tuple[int, int, list[_Span]]]:
         """Stretches that hold one or more spans and the rest of the words that those cut."""
@@ -167,10 +166,24 @@ class WordStates:
                 positions += state_fn(span)
             start = span.stop
         positions += range(start, stop)
-        text = "".join(map(self._text.__getitem__, positions))
-        matches = list(WORD.finditer(text))
-        words = [(positions[match.start()], positions[match.end() - 1] + 1, match[0]) for match in matches]
-        return _Reading(text, positions, words, [m.start() for m in matches], [m.end() for m in matches])
+        if not positions:
+            return _Reading("", [], [], [], [])
+        text = self._text[positions[0] : positions[-1] + 1]
+        if len(text) > len(positions):
+            text = "".join(map(self._text.__getitem__, positions))
+        spellings, bounds = _split(text)
+        starts, stops = bounds[::2], bounds[1::2]
+        words = [
+            (positions[a], positions[b - 1] + 1, word)
+            for a, b, word in zip(starts, stops, spellings, strict=True)
+        ]
+        return _Reading(text, positions, words, starts, stops)
+
+
+def _split(text: str, offset: int = 0) -> tuple[list[str], list[int]]:
+    """The words, and the start and stop of each in turn. That is quicker than a match object for each."""
+    pieces = _KEPT_WORD.split(text)
+    return pieces[1::2], list(accumulate(map(len, pieces), initial=offset))[1:-1]
 
 
 def _nest(draft: Draft) -> list[_Span]:
@@ -229,7 +242,7 @@ def _first_state(span: _Span) -> list[int]:
 
 
 def _is_wholly_added(span: _Span) -> bool:
-    return (
+    return bool(span.inner) and (
         sum(inner.stop - inner.start for inner in span.inner if inner.flag == ADDED) == span.stop - span.start
     )
 
