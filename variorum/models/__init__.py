@@ -1,4 +1,4 @@
-"""Copy models, the tree likelihood, the reason model and simulators."""
+"""Copy models, trees, their likelihood, and the reason model."""
 
 import lazy_loader
 
