@@ -250,8 +250,8 @@ def test_transpositions_and_instant_corrections(read):
         '<listTranspose><transpose><ptr target="#b"/><ptr target="#a"/></transpose></listTranspose>',
     )
     assert [(m.before, m.after, m.detail) for m in corpus.modifications] == [
-        ("the garden", "", "false start"),
         ("snow rain", "rain snow", "word order"),
+        ("the garden", "", "false start"),
     ]
 
 

@@ -83,9 +83,13 @@ class Changes:
         """Add a change that puts passages in this order, and say whether there were two to exchange."""
         passages = [extent for extent in dict.fromkeys(extents) if extent[1] > extent[0]]
         if len(passages) > 1:
-            change = self.begin(element, hand, False, None)
+            change = Change([element], _stated_hand(element), hand, False)
             change.marks = [Mark(*passage, "marked") for passage in sorted(passages)]
             change.order = tuple(map(sorted(passages).index, passages))
+            # The element may stand anywhere, even in the header.
+            start = change.marks[0].start
+            later = (n for n, other in enumerate(self.all) if other.marks and other.marks[0].start >= start)
+            self.all.insert(next(later, len(self.all)), change)
         return len(passages) > 1
 
     def edits(self, offsets: Sequence[int], place_fn: PlaceFn) -> Iterator[Edit]:
