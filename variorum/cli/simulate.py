@@ -19,7 +19,9 @@ def simulate(
     scribe_spread: float = 0.0,
     long_omissions: float = 0.0,
     asymmetry: float = 0.0,
+    habits: float = 0.0,
     lacunae: float = 0.0,
+    unrecorded: float = 0.0,
     contamination: float = 0.0,
     contamination_extent: float = 0.4,
     contamination_kind: Literal["stretch", "scattered"] = "stretch",
@@ -54,8 +56,12 @@ def simulate(
         The mean number of skips of 5 to 30 words in one copying.
     asymmetry
         The chance that an error stays when the next change falls on it.
+    habits
+        The chance that a scribe has each of seven habits, such as writing no capitals.
     lacunae
         The share of each survivor that is torn out.
+    unrecorded
+        The share of private readings that the collation leaves out, as an apparatus does.
     contamination
         The share of survivors that also follow a second exemplar.
     contamination_extent

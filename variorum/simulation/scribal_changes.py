@@ -1,4 +1,4 @@
-"""What a simulated scribe does to one word. Each function returns a string unlike the one it was given."""
+"""What a simulated scribe does to one word. Each change returns a string unlike the one it was given."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -103,6 +103,22 @@ USUAL_MIX = {
     "substitution": 0.15,
     "omission": 0.1,
 }
+
+
+def _writes(old: str, new: str) -> Callable[[str], str]:
+    return lambda word: word.replace(old, new)
+
+
+HABITS: dict[str, Callable[[str], str]] = {
+    "no capitals": str.lower,
+    "no punctuation": lambda word: split_mark(word)[0],
+    "i for y": _writes("y", "i"),
+    "u for v": _writes("v", "u"),
+    "k for c": _writes("c", "k"),
+    "l for ll": _writes("ll", "l"),
+    "& for and": lambda word: "&" if word == "and" else word,
+}
+"""What a scribe may do throughout a copy. Unlike a change, a habit leaves most words as they are."""
 
 
 def is_error(word: str, original: str) -> bool:

@@ -1,7 +1,7 @@
 """Simulated traditions: a text copied word by word down a random stemma, with the truth kept."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from random import Random
 from string import ascii_uppercase
@@ -11,8 +11,8 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from variorum.errors import MAX_UNITS, MAX_WITNESSES, InputError, check_limit
-from variorum.simulation.scribal_changes import CHANGES, ORIGINAL, USUAL_MIX, is_error, split_mark
-from variorum.texts.collation import OMISSION, Collation
+from variorum.simulation.scribal_changes import CHANGES, HABITS, ORIGINAL, USUAL_MIX, is_error, split_mark
+from variorum.texts.collation import LACUNA, OMISSION, Collation
 from variorum.texts.collation.losses import random_stretches, remains
 from variorum.texts.stemma import Stemma, lost_names
 
@@ -38,11 +38,13 @@ class Tradition:
         stemma: The truth, rooted, with the number of changed words on each edge. Lost manuscripts
             without a surviving descendant are left out.
         complete: Every node of `stemma`, lost or not, without lacunae.
+        habits: The habits of each scribe who has any, by the name of the copy.
     """
 
     collation: Collation
     stemma: Stemma
     complete: Collation
+    habits: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     @cached_property
     def texts(self) -> dict[str, str]:
@@ -75,7 +77,9 @@ def simulate_tradition(
     scribe_spread: float = 0.0,
     long_omissions: float = 0.0,
     asymmetry: float = 0.0,
+    habits: float = 0.0,
     lacunae: float = 0.0,
+    unrecorded: float = 0.0,
     contamination: float = 0.0,
     contamination_extent: float = 0.4,
     contamination_kind: Literal["stretch", "scattered"] = "stretch",
@@ -98,7 +102,10 @@ def simulate_tradition(
         long_omissions: The mean number of skips of 5 to 30 words in one copying.
         asymmetry: The chance that an omission, slip or substitution stays when the next change falls
             on that word. Otherwise the change restores the original.
+        habits: The chance that a scribe has each of seven habits, such as writing no capitals or u for v.
+            A habit is kept at 40% to 100% of its chances, and comes on top of `alpha`.
         lacunae: The share of each survivor that is torn out after all copying.
+        unrecorded: The share of private readings that the collation leaves out, as an apparatus does.
         contamination: The share of survivors that also follow a second, older exemplar.
         contamination_extent: The share of the text that they take from it,
         contamination_kind: in one stretch or in scattered words.
@@ -108,7 +115,7 @@ def simulate_tradition(
         num_words = 1000 if text is None else len(words)
     if not words or num_words < 1 or num_witnesses < 1:
         raise InputError("A tradition needs at least one witness and a text of at least one word.")
-    _check_range(1, alpha=alpha, asymmetry=asymmetry, lacunae=lacunae)
+    _check_range(1, alpha=alpha, asymmetry=asymmetry, habits=habits, lacunae=lacunae, unrecorded=unrecorded)
     _check_range(1, contamination=contamination, contamination_extent=contamination_extent)
     _check_range(0.99, lost=lost)
     _check_range(100, hot_spots=hot_spots, scribe_spread=scribe_spread, long_omissions=long_omissions)
@@ -132,6 +139,7 @@ def simulate_tradition(
     scale = _scale_to_mean(alpha, scribe_rates, word_rates)
 
     states = np.zeros((len(parents), num_words), np.int16)
+    kept_habits = {}
     for node in range(1, len(parents)):
         states[node] = states[parents[node]]
         if node in second_exemplars:
@@ -142,6 +150,10 @@ def simulate_tradition(
         scribes.miscopy(states[node], scale * scribe_rates[node - 1] * word_rates)
         for _ in range(rng.poisson(long_omissions)):
             scribes.skip(states[node])
+        if own := tuple(habit for habit in HABITS if habits and random.random() < habits):
+            kept_habits[node] = own
+            for habit in own:
+                scribes.keep_habit(states[node], HABITS[habit], random.uniform(0.4, 1))
 
     # Sigla are dealt at random, so that neither names nor order betray the stemma.
     survivors = rng.permutation(np.flatnonzero(extant)).tolist()
@@ -157,7 +169,20 @@ def simulate_tradition(
     )
     complete = Collation(names, tuple(map(tuple, scribes.readings)), states)
     torn = np.array([random_stretches(rng, num_words, lacunae) for _ in survivors])
-    return Tradition(remains(complete, survivors, torn), stemma, complete)
+    collation = remains(complete, survivors, torn)
+    if unrecorded:
+        collation = _without_private_readings(collation, unrecorded, rng)
+    return Tradition(collation, stemma, complete, {names[node]: own for node, own in kept_habits.items()})
+
+
+def _without_private_readings(collation: Collation, share: float, rng: np.random.Generator) -> Collation:
+    """Give a witness that stands alone the commonest reading, as a reader of the apparatus would."""
+    states = collation.states.copy()
+    for cells in states.T:
+        known = np.flatnonzero(cells != LACUNA)
+        counts = np.bincount(cells[known], minlength=1)
+        cells[known[(counts[cells[known]] == 1) & (rng.random(len(known)) < share)]] = counts.argmax()
+    return remains(replace(collation, states=states), range(len(states)), np.zeros(states.shape, bool))
 
 
 class _Scribes:
@@ -196,6 +221,10 @@ class _Scribes:
         start = self.random.randrange(len(states))
         for unit in range(start, min(start + self.random.randint(5, 30), len(states))):
             states[unit] = self._state(unit, OMISSION)
+
+    def keep_habit(self, states: Int[np.ndarray, " unit"], habit: Callable[[str], str], share: float) -> None:
+        for unit in np.flatnonzero(self.rng.random(len(states)) < share).tolist():
+            states[unit] = self._state(unit, habit(self.readings[unit][states[unit]]))
 
     def _state(self, unit: int, word: str) -> int:
         readings = self.readings[unit]
