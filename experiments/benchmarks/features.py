@@ -93,7 +93,8 @@ def contamination(folder: Path) -> Call:
     import numpy as np
 
     from variorum.inference import chain
-    from variorum.inference.contamination.mosaics import find_mosaics
+    from variorum.inference.contamination.mixtures import Scales
+    from variorum.inference.contamination.search import find_mixtures
     from variorum.inference.summaries import assembly
     from variorum.models.copying.parameters import constrain, starting_point
     from variorum.models.likelihood.patterns import build_patterns
@@ -102,7 +103,7 @@ def contamination(folder: Path) -> Call:
     model = constrain(model, starting_point(model))[0]
     patterns = build_patterns(variorum.code(fit.collation), model, chain.capacity(len(fit.stemma.witnesses)))
     estimate = assembly.Estimate(fit.parents, np.ones(len(fit.parents)), model)
-    return partial(find_mosaics, patterns, estimate, 0.7)
+    return partial(find_mixtures, Scales(patterns, fit.settings["power"], 16, None), patterns, estimate)
 
 
 def comparing(folder: Path) -> Call:

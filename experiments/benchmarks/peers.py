@@ -25,6 +25,7 @@ from variorum.evaluation import markdown, programs
 from variorum.inference import Sampling, Search, chain, default_model, semstem
 from variorum.inference.sampler import driver, runs
 from variorum.inference.stemmata.distances import distance_matrix, neighbour_joining
+from variorum.inference.summaries.reliance import tempering_power
 from variorum.models.likelihood.patterns import build_patterns
 from variorum.models.trees.pruning import prune
 
@@ -58,7 +59,7 @@ def sampler_rate(collation: variorum.Collation, steps: int) -> float:
     """Effective draws of the log likelihood per second, warm-up included, from neighbour joining's tree."""
     size, model, settings = collation.num_witnesses, default_model(), Sampling(chains=2)
     patterns = build_patterns(variorum.code(collation), model, chain.capacity(size))
-    problem = chain.prepare(patterns, model, None, odds=settings.odds, power=settings.power)
+    problem = chain.prepare(patterns, model, None, odds=settings.odds, power=tempering_power(patterns.sites))
     start = chain.init(
         problem, prune(neighbour_joining(distance_matrix(collation)), size, rooted=False), size
     )

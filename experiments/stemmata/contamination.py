@@ -1,38 +1,83 @@
-"""How often one contaminated witness among twelve is found, and the candidates in Notre Besoin.
+"""How often mixed witnesses are found in simulated traditions with habits and lacunae, and at what cost.
 
-The witness takes 40% of its text from a random older manuscript. Clean traditions are in simulations.py.
+A mixed witness takes 40% of its text from a random older manuscript.
 """
 
+import time
 from argparse import ArgumentParser
 from pathlib import Path
 
+import networkx as nx
+import numpy as np
 import pandas as pd
-from simulations import FLAWS
+from judging import FLAWS, SURE, mixed, prose, share_of
 
 import variorum
-from variorum.evaluation import markdown
+from variorum.evaluation import markdown, sign_similarity
+from variorum.inference import Sampling
+
+CASES = {
+    "none of 12": {},
+    "1 of 12, a stretch": {"contamination": 1 / 12},
+    "1 of 12, scattered": {"contamination": 1 / 12, "contamination_kind": "scattered"},
+    "3 of 15, a stretch": {"num_witnesses": 15, "contamination": 0.2},
+    "3 of 15, scattered": {"num_witnesses": 15, "contamination": 0.2, "contamination_kind": "scattered"},
+}
+BINS = (0, 0.1, 1 / 3, 2 / 3, SURE, 1.001)
+# A source that is fewer edges than this from the first exemplar leaves few traces.
+FAR = 3
 
 
-def trial(kind: str, seed: int) -> dict[str, object]:
-    mixture = {"contamination": 1 / 12, "contamination_kind": kind}
-    tradition = variorum.simulate_tradition(num_witnesses=12, seed=seed, **mixture, **FLAWS)
-    mixed = tradition.stemma.names[tradition.stemma.contamination[0, 1]]
-    cases = variorum.infer_stemma(tradition.collation, seed=seed).contamination
-    flagged = {case.witness for case in cases if case.flagged}
-    counts = {"first": cases[0].witness == mixed, "flagged": mixed in flagged}
-    return {"borrowing": kind, "traditions": 1, **counts, "others flagged": len(flagged - {mixed})}
+def timed(
+    collation: variorum.Collation, seed: int, *, contamination: bool
+) -> tuple[variorum.StemmaFit, float]:
+    start = time.process_time()
+    fit = variorum.infer_stemma(collation, seed=seed, sampling=Sampling(contamination=contamination))
+    return fit, time.process_time() - start
+
+
+def trials(data: Path, options: dict, seeds: range, claims: list[tuple[float, bool]]) -> dict[str, str]:
+    found, far, false, scores, times = [], [], [], [], []
+    for seed in seeds:
+        flaws = FLAWS | {"habits": 0.1, "lacunae": 0.1}
+        tradition = variorum.simulate_tradition(text=prose(data, seed), seed=seed, **flaws, **options)
+        collation, truth = tradition.collation, tradition.stemma
+        fits, seconds = zip(*(timed(collation, seed, contamination=x) for x in (False, True)), strict=True)
+        scores.append([sign_similarity(truth, fit.stemma) for fit in fits])
+        times.append(seconds[1] / seconds[0])
+        # Lost manuscripts are never mixed here, and their names in a fit are not those of the truth.
+        true, drawn = mixed(truth), mixed(fits[1].stemma)
+        false += [True] * len(drawn - true) + [False] * (collation.num_witnesses - len(true | drawn))
+        for source, copy in np.array(truth.names)[truth.contamination].tolist():
+            found.append(copy in drawn)
+            far += [copy in drawn] * (
+                nx.shortest_path_length(nx.Graph(truth.named_edges), source, copy) > FAR
+            )
+        claims += [(case.probability, case.witness in true) for case in fits[1].contamination]
+    return {
+        "found": share_of(found),
+        f"of those with sources {FAR} or more edges apart": share_of(far),
+        "false claims, of clean witnesses": share_of(false),
+        "score as a tree": f"{np.mean(scores, axis=0)[0]:.1f}",
+        "score": f"{np.mean(scores, axis=0)[1]:.1f}",
+        "time against a tree (median)": f"{np.median(times):.1f}",
+    }
 
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds traditions/")
+    parser.add_argument("data", type=Path, help="the folder that holds editions/")
     parser.add_argument("--runs", type=int, default=20)
     arguments = parser.parse_args()
     variorum.compile_cache.enable()
-    collation = variorum.read_collation(arguments.data / "traditions" / "notre-besoin" / "collation.csv")
-    print(variorum.infer_stemma(collation).contamination_table().head(3).to_string(index=False), "\n")
-    trials = [trial(kind, 500 + seed) for kind in ("stretch", "scattered") for seed in range(arguments.runs)]
-    print(markdown(pd.DataFrame(trials).groupby("borrowing", sort=False).sum().reset_index()))
+    seeds, claims = range(500, 500 + arguments.runs), []
+    rows = [
+        {"mixed": name} | trials(arguments.data, options, seeds, claims) for name, options in CASES.items()
+    ]
+    print(markdown(pd.DataFrame(rows)))
+    table = pd.DataFrame(claims, columns=["probability", "true"])
+    by_bin = table.groupby(pd.cut(table["probability"], BINS, right=False, precision=2))["true"]
+    print(markdown(by_bin.apply(lambda x: share_of(list(x))).reset_index().astype(str)))
 
 
 if __name__ == "__main__":

@@ -1,18 +1,18 @@
-"""How often the root is found in simulated traditions, and where it falls in two real ones."""
+"""How often the root is found in simulated traditions, and where it falls in three real ones."""
 
 from argparse import ArgumentParser
 from pathlib import Path
 
 import networkx as nx
-import numpy as np
 import pandas as pd
+from judging import prose, share_of
 
 import variorum
-from variorum.evaluation import Benchmark, markdown
+from variorum.evaluation import markdown
 from variorum.inference import Sampling, default_model
 from variorum.models import Omissions, Slips
 
-NUM_WORDS = 1000
+BINS = (0.05, 0.3, 0.6, 0.9, 1.001)
 COPYING = {
     "alpha": 0.02,
     "asymmetry": 0.9,
@@ -34,7 +34,7 @@ def edges_from_root(truth: variorum.Stemma, fit: variorum.StemmaFit, node: str) 
     directed_truth = truth.to_networkx()
     root = next(name for name, degree in directed_truth.in_degree if degree == 0)
     true = dict(nx.shortest_path_length(directed_truth.to_undirected()))
-    witnesses = fit.collation.witnesses
+    witnesses = [siglum for siglum in fit.collation.witnesses if siglum in truth.witnesses]
     if node in witnesses:
         return true[root][node]
     found = nx.shortest_path_length(nx.Graph(fit.stemma.named_edges), node)
@@ -46,17 +46,18 @@ def likeliest_root(fit: variorum.StemmaFit) -> str:
     return max(fit.root_probabilities, key=fit.root_probabilities.get)
 
 
-def simulated(words: list[str], method: str, shape: str, seeds: range) -> dict[str, str]:
-    """The text is a stretch of a novel: in a repeated text no word is rare, and slips are too easy to see."""
+def simulated(data: Path, method: str, shape: str, seeds: range, roots: list[tuple]) -> dict[str, str]:
     found, central = [], []
     for seed in seeds:
-        start = np.random.default_rng(seed).integers(len(words) - NUM_WORDS)
-        text = " ".join(words[start : start + NUM_WORDS])
+        text = prose(data, seed)
         tradition = variorum.simulate_tradition(text=text, shape=shape, seed=seed, **COPYING)
         fit = directed(
             tradition.collation, method, seed, Sampling(effort=0.15, chains=2, contamination=False)
         )
         found.append(edges_from_root(tradition.stemma, fit, likeliest_root(fit)))
+        for node, chance in fit.root_probabilities.items():
+            if chance >= BINS[0]:
+                roots.append((method, chance, edges_from_root(tradition.stemma, fit, node)))
         centre = nx.barycenter(nx.Graph(fit.stemma.named_edges))[0]
         central.append(edges_from_root(tradition.stemma, fit, centre))
     counts = {
@@ -68,15 +69,20 @@ def simulated(words: list[str], method: str, shape: str, seeds: range) -> dict[s
 
 
 def real(folder: Path, method: str) -> dict[str, str]:
-    truth = Benchmark.from_folder(folder).stemma
+    truth = variorum.read_stemma(folder / "true.dot")
     fit = directed(variorum.read_collation(folder / "collation.csv"), method, 0, Sampling())
     root = likeliest_root(fit)
+    away = {node: edges_from_root(truth, fit, node) for node in fit.root_probabilities}
+    nearest = min(away.values())
+    true_chance = sum(chance for node, chance in fit.root_probabilities.items() if away[node] == nearest)
     return {
         "tradition": folder.name,
         "method": method,
         "likeliest root": root if root in fit.collation.witnesses else "a lost manuscript",
         "probability": f"{fit.root_probabilities[root]:.2f}",
-        "edges from the true root": str(edges_from_root(truth, fit, root)),
+        "edges from the true root": str(away[root]),
+        "probability of the true root, or the node nearest it": f"{true_chance:.2f}",
+        "drawn rooted": "yes" if fit.stemma.rooted else "no",
     }
 
 
@@ -90,12 +96,16 @@ def main() -> None:
     arguments = parser.parse_args()
     variorum.compile_cache.enable()
     if arguments.runs:
-        words = min((arguments.data / "editions" / "frankenstein").glob("*.txt")).read_text("utf-8").split()
+        roots = []
         seeds = range(arguments.first_seed, arguments.first_seed + arguments.runs)
         cases = [(method, shape) for method in arguments.methods for shape in ("random", "deep")]
-        print(markdown(pd.DataFrame(simulated(words, *case, seeds) for case in cases)))
+        print(markdown(pd.DataFrame(simulated(arguments.data, *case, seeds, roots) for case in cases)))
+        table = pd.DataFrame(roots, columns=["method", "probability", "away"])
+        by_bin = table.groupby(["method", pd.cut(table["probability"], BINS, right=False)])["away"]
+        hits = by_bin.agg(root=lambda x: share_of(list(x == 0)), near=lambda x: share_of(list(x <= 1)))
+        print(markdown(hits.reset_index().astype(str)))
     if not arguments.skip_real:
-        folders = [arguments.data / "traditions" / name for name in ("parzival", "notre-besoin")]
+        folders = [arguments.data / "traditions" / name for name in ("parzival", "notre-besoin", "heinrichi")]
         print(markdown(pd.DataFrame(real(x, method) for x in folders for method in arguments.methods)))
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pandas as pd
+from judging import FLAWS
 from matplotlib.figure import Figure
 
 import variorum
@@ -20,7 +21,6 @@ from variorum.inference.summaries import consensus
 from variorum.models.trees.relations import splits
 from variorum.models.trees.tree import parents_of
 
-FLAWS = {"lost": 0.3, "hot_spots": 1.5, "scribe_spread": 0.7, "long_omissions": 0.5}
 TEXT_MISSING = (0.1, 0.3, 0.5)
 RIVALS = ("semstem", "chow-liu", "nj", "rhm")
 BINS = (0.05, 0.3, 0.5, 0.7, 0.9, 1.001)

@@ -8,14 +8,9 @@ from rapidfuzz.distance import Levenshtein
 import variorum
 from variorum.evaluation import sign_similarity
 from variorum.inference import Sampling, Search, chain, default_model, semstem
-from variorum.inference.contamination.borrowings import without_borrowings
-from variorum.inference.contamination.mosaics import Mosaic, find_mosaics, searched_sites
 from variorum.inference.sampler import runs
-from variorum.inference.summaries.assembly import Estimate
 from variorum.models import Uniform
 from variorum.models.likelihood.patterns import build_patterns
-from variorum.models.trees.relations import path_lengths
-from variorum.models.trees.tree import parents_of
 
 BRIEF = Sampling(effort=0.1)
 
@@ -28,13 +23,6 @@ def tradition():
 @pytest.fixture(scope="module")
 def posterior(tradition):
     return variorum.infer_stemma(tradition.collation, sampling=BRIEF)
-
-
-def with_mosaic(collation, first, second):
-    """Adds "mixed", which follows one witness for two thirds of the text and another for the rest."""
-    rows = [collation.row(unit) for unit in range(collation.num_units)]
-    cells = [[*row, row[first if 3 * unit < 2 * len(rows) else second]] for unit, row in enumerate(rows)]
-    return variorum.Collation.from_rows([*collation.witnesses, "mixed"], cells)
 
 
 def test_methods_with_lost_nodes_and_ancestors_beat_the_others(tradition, posterior):
@@ -55,20 +43,8 @@ def test_one_seed_gives_one_result(tradition, posterior):
 
 def test_the_posterior_recovers_alpha_and_flags_nobody_in_a_clean_tradition(posterior):
     assert np.mean(posterior.trace["alpha"]) == pytest.approx(0.03, rel=0.3)
-    assert len(posterior.contamination) == 9
     assert not any(case.flagged for case in posterior.contamination)
     assert np.median(posterior.stemma.support) > 0.9
-
-
-def test_a_change_of_exemplar_is_found_with_its_source_and_stretch(tradition, posterior):
-    first, second = divmod(path_lengths(posterior.parents, 9).argmax(), 9)
-    fit = variorum.infer_stemma(with_mosaic(tradition.collation, first, second), sampling=BRIEF)
-    (case,) = [case for case in fit.contamination if case.flagged]
-    sigla = tradition.collation.witnesses
-    assert (case.witness, case.exemplar, case.second_exemplar) == ("mixed", sigla[first], sigla[second])
-    ((start, stop),) = case.stretches
-    assert (start, stop) == pytest.approx((400, 600), abs=25)
-    assert [fit.stemma.names[node] for node in fit.stemma.contamination[0]] == [sigla[second], "mixed"]
 
 
 def test_lost_texts_are_reconstructed(tradition, posterior):
@@ -128,26 +104,6 @@ def test_bad_settings_are_refused():
     for make in (lambda: Search(restarts=0), lambda: Sampling(chains=1), lambda: Sampling(effort=np.nan)):
         with pytest.raises(variorum.InputError):
             make()
-
-
-def test_hiding_borrowed_text_leaves_every_reading_with_a_witness(tradition):
-    patterns = build_patterns(variorum.code(tradition.collation), default_model(), chain.capacity(9))
-    everywhere = np.ones(len(searched_sites(patterns)))
-    purer = without_borrowings(patterns, [Mosaic(0, np.array([0]), 50.0, True, 1, 2, everywhere, False)])
-    assert (purer.states[:, 0] < 0).mean() > 0.9
-    for text, states in zip(purer.texts, purer.states, strict=True):
-        assert set(states) - {-1} == set(range(len(text.readings)))
-
-
-def test_a_second_source_is_found_among_more_nodes_than_are_tried():
-    large = variorum.simulate_tradition(num_witnesses=60, num_words=600, alpha=0.02, lost=0, seed=1)
-    parents, model = parents_of(large.stemma, large.collation.witnesses)[0], Uniform(0.02, pool=5.0)
-    first, second = divmod(path_lengths(parents, 60).argmax(), 60)
-    sites = variorum.code(with_mosaic(large.collation, first, second))
-    estimate = Estimate(np.append(parents, first), np.ones(61), model)
-    best, *others = find_mosaics(build_patterns(sites, model, chain.capacity(61)), estimate, 0.7)
-    assert (best.witness, best.first, best.second, best.flagged) == (60, first, second, True)
-    assert not any(mosaic.flagged for mosaic in others)
 
 
 def test_a_short_bootstrap_starts_no_process_and_gives_the_same_draws(tradition, monkeypatch):

@@ -61,11 +61,13 @@ def identity(parents, size, rooted):
     return frozenset(splits(parents, size, rooted=rooted))
 
 
-def exact_posterior(size, matrices_fn, num_rates, rooted):
+def exact_posterior(size, matrices_fn, num_rates, rooted, recorded):
     leaves = np.array([[[site[w] in x + "?" for site in SITES] for x in "ab"] for w in range(size)], float)
     rng = np.random.default_rng(0)
     rates = rng.gamma(2, 1 / 2, (2 * size - 1, num_rates)) if num_rates > 1 else np.ones((2 * size - 1, 1))
-    choices = [(np.eye(2), matrices_fn(own)) for own in rates]
+    shares = np.where(np.arange(2 * size - 1) < size, recorded, 1)
+    choices = [(np.eye(2), matrices_fn(own)) for own in rates * shares[:, None]]
+    odds = ODDS ** (2 * shares - 1)
     weights = Counter()
     for parents, kept in product(bifurcating_trees(size), product((0, 1), repeat=2 * size - 1)):
         tops = []
@@ -77,15 +79,15 @@ def exact_posterior(size, matrices_fn, num_rates, rooted):
             matrices = [pair[real] for pair, real in zip(choices, kept, strict=True)]
             stemma = prune(contract(parents, np.array(kept), size)[0], size, rooted=rooted)
             evidence = np.mean(likelihood(parents, matrices, leaves) ** POWER)
-            weights[identity(stemma, size, rooted)] += ODDS ** kept.count(0) * evidence
+            weights[identity(stemma, size, rooted)] += odds[np.equal(kept, 0)].prod() * evidence
     return {stemma: weight / weights.total() for stemma, weight in weights.items()}
 
 
-def sampled_posterior(size, model, vectorised):
+def sampled_posterior(size, model, vectorised, recorded):
     rows = [[None if cell == "?" else cell for cell in site[:size]] for site in SITES]
     sites = code(Collation.from_rows("ABCDE"[:size], rows), "verbatim")
     patterns = build_patterns(sites, model, chain.capacity(size))
-    problem = chain.prepare(patterns, model, None, odds=ODDS, power=POWER)
+    problem = chain.prepare(patterns, model, None, odds=ODDS, power=POWER, recorded=recorded)
     # Two blocks, as where some sites have many more readings than the rest.
     (block,) = problem.blocks
     problem = problem._replace(blocks=(block.chunk(0, 3), block.chunk(3, 8)))
@@ -100,17 +102,17 @@ def sampled_posterior(size, model, vectorised):
 
 
 @pytest.mark.parametrize(
-    ("size", "model", "matrices_fn", "num_rates", "vectorised"),
+    ("size", "model", "matrices_fn", "num_rates", "vectorised", "recorded"),
     [
-        (5, Uniform(0.15), uniform_matrices, 1, False),
-        (4, EdgeRates(Uniform(0.15), shape=2.0), uniform_matrices, 2000, False),
-        (4, OneWay(), one_way_matrices, 1, True),
+        (5, Uniform(0.15), uniform_matrices, 1, False, 1.0),
+        (4, EdgeRates(Uniform(0.15), shape=2.0), uniform_matrices, 2000, False, 0.3),
+        (4, OneWay(), one_way_matrices, 1, True, 1.0),
     ],
-    ids=["five witnesses", "a rate per edge", "rooted, under vmap"],
+    ids=["five witnesses", "a rate per edge, in an apparatus", "rooted, under vmap"],
 )
-def test_frequencies_match_enumeration(size, model, matrices_fn, num_rates, vectorised):
-    exact = exact_posterior(size, matrices_fn, num_rates, rooted=not model.symmetric)
-    sampled = sampled_posterior(size, model, vectorised)
+def test_frequencies_match_enumeration(size, model, matrices_fn, num_rates, vectorised, recorded):
+    exact = exact_posterior(size, matrices_fn, num_rates, not model.symmetric, recorded)
+    sampled = sampled_posterior(size, model, vectorised, recorded)
     assert set(sampled) <= set(exact)
     assert max(exact.values()) < 0.5
     errors = np.array([abs(sampled.get(stemma, 0) - chance) for stemma, chance in exact.items()])

@@ -10,7 +10,7 @@ from variorum.models import RateClasses, Uniform
 from variorum.models.categorical import draw_by_log_weight, draw_index
 from variorum.models.likelihood.evaluate import total_log_likelihood
 from variorum.models.likelihood.messages import draw_states, pass_down, pass_up
-from variorum.models.likelihood.patterns import build_patterns, shapes_like
+from variorum.models.likelihood.patterns import build_patterns
 from variorum.models.likelihood.transitions import build_transitions
 from variorum.models.trees.tree import stemma_of, tree_from_parents
 
@@ -121,18 +121,13 @@ def test_a_long_block_taken_in_chunks_gives_the_same_likelihood_and_gradient():
     np.testing.assert_allclose(*results, rtol=1e-3)
 
 
-def test_patterns_spill_into_a_wider_block_so_that_the_shapes_can_stay():
+def test_patterns_spill_into_a_wider_block():
     model, rows = Uniform(0.1), [list("aab"), list("aba"), list("abb"), list("abc")]
     sites = variorum.code(variorum.Collation.from_rows("ABC", rows), "verbatim")
-    fewer = variorum.code(variorum.Collation.from_rows("ABC", rows[:2]), "verbatim")
-    own = build_patterns(sites, model, CAPACITY)
     tree = tree_from_parents(np.array([3, 3, 1, -1]), CAPACITY)
-    for room, fits in (([(2, 2), (3, 2)], True), ([(2, 2), (3, 1)], False), ([(2, 4)], False)):
-        earlier = build_patterns(fewer, model, CAPACITY, shapes=lambda _, x=room: x).blocks
-        blocks = build_patterns(sites, model, CAPACITY, shapes=shapes_like(earlier)).blocks
-        assert ([block.seen.shape for block in blocks] == room) == fits
-        expected = total_log_likelihood(model, own.blocks, tree)
-        assert total_log_likelihood(model, blocks, tree) == pytest.approx(expected)
+    blocks = build_patterns(sites, model, CAPACITY, shapes=lambda _: [(2, 2), (3, 2)]).blocks
+    expected = total_log_likelihood(model, build_patterns(sites, model, CAPACITY).blocks, tree)
+    assert total_log_likelihood(model, blocks, tree) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("room", [[(3, 2)], [(2, 8)], []], ids=["too short", "too narrow", "none"])

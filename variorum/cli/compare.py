@@ -27,5 +27,3 @@ def compare(
     table = variorum.compare_stemmata(collation, rivals, model, coding=coding)
     print(*table.attrs["notes"], table.round(1).to_string(), sep="\n")
     print("A stemma less than two standard errors behind the best is not ruled out.")
-    if dashed := [name for name, rival in rivals.items() if len(rival.contamination)]:
-        print(f"Contamination was left out of {', '.join(dashed)}, since the likelihood is that of a tree.")

@@ -62,7 +62,11 @@ class Sketch:
 
     @property
     def labels(self) -> list[Label]:
-        return [*(edge.label for edge in self.edges if edge.label), *self.names, *self.caption]
+        return [
+            *(edge.label for edge in self.contamination + self.edges if edge.label),
+            *self.names,
+            *self.caption,
+        ]
 
     @property
     def corners(self) -> Points:
@@ -86,17 +90,27 @@ def sketch(stemma: Drawable, *, caption: bool = True) -> Sketch:
         for text, centre, survives in zip(texts, centres, stemma.extant.tolist(), strict=True)
     ]
     bow = partial(_bow, names=names)
-    edges = []
+    edges, directed = [], stemma.directed.tolist()
     for row, (start, end) in enumerate(stemma.edges.tolist()):
-        if hanging.parent[start] == end and not stemma.rooted:
+        if hanging.parent[start] == end and not directed[row]:
             start, end = end, start
         route = bow if hanging.parent[end] != start else _bracket if sideways else _straight
         support = np.nan if stemma.support is None else float(stemma.support[row])
-        edges.append(_edge(*route(names[start], names[end]), support, stemma.rooted))
-    curves = (bow(names[source], names[copy])[0] for source, copy in stemma.contamination.tolist())
-    contamination = [
-        Line(curve, _arrowhead(curve, stemma.rooted), colour=_RUST, dashed=True) for curve in curves
-    ]
+        edges.append(_edge(*route(names[start], names[end]), support, directed[row]))
+    contamination = []
+    for row, (source, copy) in enumerate(stemma.contamination.tolist()):
+        curve, middle = bow(names[source], names[copy])
+        chance = np.nan if stemma.contamination_support is None else stemma.contamination_support[row]
+        label = None if np.isnan(chance) else Label(str(percent(chance)), middle, _SUPPORT_SIZE, _RUST)
+        contamination.append(
+            Line(
+                curve,
+                _arrowhead(curve, stemma.rooted or label is not None),
+                colour=_RUST,
+                dashed=True,
+                label=label,
+            )
+        )
     drawn = Sketch(names, edges, contamination, [])
     (left, _), (right, bottom) = drawn.corners
     for number, sentence in enumerate(caption_sentences(stemma) if caption else ()):
@@ -106,9 +120,14 @@ def sketch(stemma: Drawable, *, caption: bool = True) -> Sketch:
 
 
 def caption_sentences(stemma: Drawable) -> list[str]:
+    is_partly_directed = (stemma.rooted or stemma.directed.any()) and not stemma.directed.all()
+    has_support, has_exemplar = stemma.support is not None, stemma.extant[stemma.edges[:, 0]].any()
     sentences = {
-        UNROOTED_CAPTION: not stemma.rooted,
-        "Numbers give the support for each line, in per cent.": stemma.support is not None,
+        UNROOTED_CAPTION: not stemma.rooted and not stemma.directed.any(),
+        "A line without an arrow may run either way.": is_partly_directed,
+        "Numbers give the support for each line, in per cent.": has_support,
+        "Below a survivor, that is for its being the ancestor and not a sister.": has_support
+        and has_exemplar,
         "Dashed lines show contamination.": len(stemma.contamination) > 0,
     }
     return [sentence for sentence, applies in sentences.items() if applies]
@@ -182,15 +201,15 @@ def _is_behind(points: Points, labels: list[Label]) -> np.ndarray:
     return (np.abs(points - centres) < extents / 2 + 2).all(axis=2).any(axis=0)
 
 
-def _edge(points: Points, place: np.ndarray, support: float, rooted: bool) -> Line:
+def _edge(points: Points, place: np.ndarray, support: float, directed: bool) -> Line:
     if np.isnan(support):
-        return Line(points, _arrowhead(points, rooted))
+        return Line(points, _arrowhead(points, directed))
     label = Label(str(percent(support)), place, _SUPPORT_SIZE)
-    return Line(points, _arrowhead(points, rooted), width=0.5 + 1.2 * support, label=label)
+    return Line(points, _arrowhead(points, directed), width=0.5 + 1.2 * support, label=label)
 
 
-def _arrowhead(points: Points, rooted: bool) -> Points | None:
-    if not rooted:
+def _arrowhead(points: Points, directed: bool) -> Points | None:
+    if not directed:
         return None
     back = points[-2] - points[-1]
     back = back / max(np.hypot(*back), 1e-9)

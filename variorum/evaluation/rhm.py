@@ -17,6 +17,7 @@ from jaxtyping import Array, Int
 from variorum.errors import InputError, check_limit
 from variorum.models.likelihood.patterns import round_up
 from variorum.runtime.compiling import compiled
+from variorum.runtime.loops import bounded_while
 from variorum.texts.collation import Collation
 from variorum.texts.stemma import Stemma, lost_names
 
@@ -159,10 +160,11 @@ def _total(messages: Array, tree: _Tree) -> Array:
 def _lineage(parents: Array, node: Array) -> Array:
     """A mask of a node and its ancestors."""
     nodes = jnp.arange(len(parents))
-    return jax.lax.while_loop(
+    return bounded_while(
         lambda walk: walk[0] != len(parents) - 1,
         lambda walk: (_at(parents, walk[0]), walk[1] | (nodes == walk[0])),
         (node, nodes == len(parents) - 1),
+        len(parents),
     )[1]
 
 
@@ -198,7 +200,8 @@ def _refresh(copying: Array, messages: Array, tree: _Tree, left: Array, joint: A
         )
 
     start = jnp.where(_at(above_joint, left), joint, left)
-    _, messages, rows = jax.lax.while_loop(lambda walk: walk[0] != top, update, (start, messages, tree.rows))
+    first = start, messages, tree.rows
+    _, messages, rows = bounded_while(lambda walk: walk[0] != top, update, first, len(tree.parents))
     return messages, tree._replace(rows=rows)
 
 

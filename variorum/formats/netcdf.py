@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 FORMAT = "variorum-result"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 type Variables = Mapping[str, tuple[Sequence[str], Any]]
 """Each variable's dimensions and values. One that is named after its dimension labels it."""

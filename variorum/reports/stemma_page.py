@@ -45,7 +45,7 @@ def _stemma_data(stemma: Stemma) -> dict[str, Any]:
     return {
         "names": stemma.names,
         "edges": stemma.edges.tolist(),
-        "rooted": stemma.rooted,
+        "directed": stemma.directed.tolist(),
         "support": None if stemma.support is None else list(map(percent, stemma.support)),
         "changes": None if stemma.changes is None else stemma.changes.round().tolist(),
         "above": hanging.parent.tolist(),

@@ -11,12 +11,15 @@ if TYPE_CHECKING:
 
 STEMMA_FILES = (
     *(f"stemma.{ending}" for ending in ("dot", "nwk", "svg", "pdf", "png")),
-    *("edges.csv", "posterior.nc", "report.html"),
+    *("edges.csv", "exemplars.csv", "habits.csv", "contamination.csv", "borrowings.csv"),
+    *("posterior.nc", "report.html"),
 )
 
 
 def write_stemma_results(fit: "StemmaFit", folder: Path, title: str, *, for_print: bool = False) -> None:
     """Write `STEMMA_FILES` into a folder that exists; the PDF and PNG only `for_print`."""
+    from variorum.inference.summaries.borrowings import Borrowing, borrowed_readings, stretch_labels
+    from variorum.inference.summaries.lines import surviving_exemplars
     from variorum.reports.drawing import draw_stemma
     from variorum.reports.stemma_page import stemma_report
 
@@ -25,5 +28,23 @@ def write_stemma_results(fit: "StemmaFit", folder: Path, title: str, *, for_prin
     for ending in ("svg", "pdf", "png") if for_print else ("svg",):
         draw_stemma(fit.stemma, folder / f"stemma.{ending}")
     write_csv(folder / "edges.csv", ["parent", "child", "changes", "support"], fit.edge_rows())
+    exemplars = [
+        (
+            *line[:3],
+            len(line.against),
+            "; ".join(f"{unit}: {own}] {copied}" for unit, own, copied in line.against),
+        )
+        for line in surviving_exemplars(fit)
+    ]
+    write_csv(
+        folder / "exemplars.csv", ["exemplar", "copy", "probability", "num_against", "against"], exemplars
+    )
+    write_csv(folder / "habits.csv", ["witness", "habit", "places", "chances"], fit.habits)
+    drawn = [case for case in fit.contamination if case.flagged]
+    columns = ["witness", "exemplar", "second_exemplar", "probability", "share"]
+    claims = [(*(getattr(x, name) for name in columns), "; ".join(stretch_labels(fit, x))) for x in drawn]
+    write_csv(folder / "contamination.csv", [*columns, "stretches"], claims)
+    readings = [row for case in drawn for row in borrowed_readings(fit, case)]
+    write_csv(folder / "borrowings.csv", Borrowing._fields, readings)
     fit.save(folder / "posterior.nc")
     (folder / "report.html").write_text(stemma_report(fit, title), encoding="utf-8", errors="replace")

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from variorum.drawing.sketch import percent
+from variorum.inference.summaries import sentences
+from variorum.inference.summaries.lines import surviving_exemplars
 from variorum.texts.wording import counted, listed
 
 if TYPE_CHECKING:
-    from variorum.inference.summaries.record import Contamination
     from variorum.inference.summaries.stemma_fit import StemmaFit
 
 DOUBTFUL_BELOW = 90
@@ -36,9 +37,9 @@ def overview(fit: "StemmaFit") -> str:
 
 def warning(fit: "StemmaFit") -> str:
     """What must be known before looking at the drawing, if anything."""
-    if fit.convergence and not fit.convergence.converged:
-        return "The search had not settled when it stopped, so the support figures are rough."
-    return ""
+    unsettled = "The search had not settled when it stopped, so the support figures are rough."
+    is_unsettled = bool(fit.convergence and not fit.convergence.converged)
+    return f"{sentences.on_misfit(fit, most=fit.collation.num_witnesses)} {unsettled * is_unsettled}".strip()
 
 
 def trust(fit: "StemmaFit") -> Iterator[tuple[str, str]]:
@@ -47,8 +48,12 @@ def trust(fit: "StemmaFit") -> Iterator[tuple[str, str]]:
     if fit.convergence:
         yield "Convergence", _convergence(fit)
     yield "Direction", _direction(fit)
-    if flagged := [_mixture(fit, case) for case in fit.contamination if case.flagged]:
+    if flagged := [sentences.on_mixture(fit, case) for case in fit.contamination if case.flagged]:
         yield "Contamination", " ".join(flagged)
+    if fit.habits:
+        yield "Habits", sentences.on_habits(fit, most=len(fit.habits))
+    for line in surviving_exemplars(fit):
+        yield f"{line.exemplar} and {line.copy}", sentences.on_exemplar(line)
     shares = zip(fit.collation.witnesses, fit.collation.coverage, strict=True)
     if fragments := [siglum for siglum, share in shares if share < _FRAGMENT_BELOW]:
         little = f"Less than {_FRAGMENT_BELOW:.0%} survives of {listed(fragments)}."
@@ -63,9 +68,10 @@ def _support(fit: "StemmaFit") -> str:
     return (
         f"A line's support is the share of the {len(fit.draws):,} {trees} that have a line with the "
         "same witnesses on each side. For a witness at a tip, that is the share in which it has no surviving "
-        f"descendant. Of the {counted(len(support), 'line')}, {(support >= DOUBTFUL_BELOW).sum():,} reach "
+        "descendant. Below a survivor, it is the share in which that survivor is the ancestor and not a "
+        f"sister. Of the {counted(len(support), 'line')}, {(support >= DOUBTFUL_BELOW).sum():,} reach "
         f"{DOUBTFUL_BELOW}% and {(support < 50).sum():,} fall below 50%. Support takes the model of "
-        "copying as true; contamination and shared habits of spelling can make it too high."
+        "copying as true; a shared dialect, or contamination that was not found, can make it too high."
     )
 
 
@@ -80,25 +86,10 @@ def _convergence(fit: "StemmaFit") -> str:
 
 
 def _direction(fit: "StemmaFit") -> str:
-    if not fit.root_probabilities:
-        return (
-            "Agreements show which manuscripts belong together, but not which of two is the copy. The one "
-            "at the head of the drawing need not be the archetype. For a direction, give a root (--root) or "
-            "dates (--date), or use a model in which errors are seldom undone (--directed)."
-        )
-    ranked = sorted(fit.root_probabilities.items(), key=lambda item: -item[1])
-    likely = [
-        f"{name} ({percent(chance)}%)"
-        for name, chance in ranked[:5]
-        if chance >= 0.01 or name == ranked[0][0]
-    ]
-    return f"If these lines are right, the likeliest root is {', then '.join(likely)}."
-
-
-def _mixture(fit: "StemmaFit", case: "Contamination") -> str:
-    label = fit.collation.unit_label
-    stretches = [f"from {label(first)} to {label(last)}" for first, last in case.stretches]
+    if fit.root_probabilities:
+        return sentences.on_root(fit)
     return (
-        f"{case.witness} seems to follow {case.second_exemplar} as well as {case.exemplar}, in about "
-        f"{case.share:.0%} of the text: {listed(stretches, 6) or 'in scattered readings'}."
+        "Agreements show which manuscripts belong together, but not which of two is the copy. The one "
+        "at the head of the drawing need not be the archetype. For a direction, give a root (--root) or "
+        "dates (--date), or use a model in which errors are seldom undone (--directed)."
     )

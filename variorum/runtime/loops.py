@@ -1,4 +1,4 @@
-"""Array helpers that keep a loop over a tree fast. None of them changes a value.
+"""Array helpers that keep a loop over a tree fast, and finite.
 
 The loops take thousands of turns on short rows. On a CPU, XLA can compile such a loop into one native
 function; otherwise it hands every operation to a thread pool, which takes twice as long or more.
@@ -66,20 +66,38 @@ def _waiting(index: Array | int, earlier: Array | None) -> Array | int:
     return lax.optimization_barrier(index + never)
 
 
+def bounded_while[T](goes_on: Callable[[T], Array], step: Callable[[T], T], start: T, most: int) -> T:
+    """`lax.while_loop` that takes at most `most` turns. Nothing can interrupt a compiled loop that hangs."""
+
+    def turn(carry: tuple[Array, T]) -> tuple[Array, T]:
+        turns, value = carry
+        return turns + 1, step(value)
+
+    def continues(carry: tuple[Array, T]) -> Array:
+        turns, value = carry
+        return (turns < most) & goes_on(value)
+
+    _, end = lax.while_loop(continues, turn, (jnp.int32(0), start))
+    return end
+
+
 class _Link(NamedTuple):
     position: Array
     value: Any
 
 
 def fold_chain[T](
-    function: Callable[[Array, T], T], successor: Callable[[Array], Array], first: Array, start: T
+    function: Callable[[Array, T], T], successor: Callable[[Array], Array], first: Array, start: T, most: int
 ) -> T:
-    """`value = function(index, value)` for `first`, its successor and so on, until an index is negative."""
+    """`value = function(index, value)` for `first`, its successor and so on, until an index is negative.
+
+    The chain has at most `most` links.
+    """
 
     def advance(link: _Link) -> _Link:
         return _Link(successor(link.position), function(link.position, link.value))
 
-    return lax.while_loop(lambda link: link.position >= 0, advance, _Link(first, start)).value
+    return bounded_while(lambda link: link.position >= 0, advance, _Link(first, start), most).value
 
 
 def in_one_piece(function: Callable[..., Any], *arguments: Any) -> Any:

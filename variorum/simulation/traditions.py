@@ -8,25 +8,14 @@ from string import ascii_uppercase
 from typing import Literal
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Float, Int
 
 from variorum.errors import MAX_UNITS, MAX_WITNESSES, InputError, check_limit
+from variorum.simulation.descent import EXEMPLAR_RULES, Shape, descent_of, grow
 from variorum.simulation.scribal_changes import CHANGES, HABITS, ORIGINAL, USUAL_MIX, is_error, split_mark
 from variorum.texts.collation import LACUNA, OMISSION, Collation
 from variorum.texts.collation.losses import random_stretches, remains
 from variorum.texts.stemma import Stemma, lost_names
-
-type Shape = Literal["random", "bushy", "deep", "binary", "chain", "star"]
-
-# Each rule picks the exemplar of the next manuscript, given the exemplars of those before it.
-_EXEMPLAR_RULES: dict[str, Callable[[list[int], Random], int]] = {
-    "random": lambda parents, random: random.randrange(len(parents)),
-    "bushy": lambda parents, random: random.choice([*range(len(parents)), *parents[1:] * 2]),
-    "deep": lambda parents, random: random.randrange(max(len(parents) - 3, 0), len(parents)),
-    "binary": lambda parents, random: (len(parents) - 1) // 2,
-    "chain": lambda parents, random: len(parents) - 1,
-    "star": lambda parents, random: 0,
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +59,7 @@ def simulate_tradition(
     alpha: float = 0.02,
     seed: int = 0,
     text: str | None = None,
+    stemma: Stemma | None = None,
     lost: float = 0.0,
     shape: Shape = "random",
     changes: Mapping[str, float] | None = None,
@@ -84,7 +74,7 @@ def simulate_tradition(
     contamination_extent: float = 0.4,
     contamination_kind: Literal["stretch", "scattered"] = "stretch",
 ) -> Tradition:
-    """Copy a text down a random stemma.
+    """Copy a text down a random stemma, or down one that is given.
 
     Args:
         num_witnesses: How many manuscripts survive.
@@ -92,6 +82,7 @@ def simulate_tradition(
         alpha: The mean chance that one word changes in one copying. Long omissions and contamination
             come on top of it, and `asymmetry` takes a little away.
         text: The original; by default a built-in English passage.
+        stemma: Takes the place of `num_witnesses`, `lost`, `shape` and `contamination`.
         lost: The share of all manuscripts that are lost.
         shape: Which manuscript is copied next: any ("random"), the often copied ("bushy"), one of the
             three latest ("deep"), each one twice ("binary"), the latest ("chain") or the first ("star").
@@ -121,17 +112,17 @@ def simulate_tradition(
     _check_range(100, hot_spots=hot_spots, scribe_spread=scribe_spread, long_omissions=long_omissions)
     if seed < 0:
         raise InputError(f"The seed cannot be negative; got {seed}.")
-    if shape not in _EXEMPLAR_RULES:
-        raise InputError(f"Unknown shape {shape!r}. Choose from {', '.join(_EXEMPLAR_RULES)}.")
+    if shape not in EXEMPLAR_RULES:
+        raise InputError(f"Unknown shape {shape!r}. Choose from {', '.join(EXEMPLAR_RULES)}.")
     if contamination_kind not in ("stretch", "scattered"):
         raise InputError(f"Unknown contamination_kind {contamination_kind!r}. Choose stretch or scattered.")
-    num_nodes = round(num_witnesses / (1 - lost))
+    num_nodes = len(stemma.names) if stemma else round(num_witnesses / (1 - lost))
     check_limit(num_nodes, MAX_WITNESSES, "manuscripts, counting the lost")
     check_limit(num_words, MAX_UNITS, "words")
 
     rng, random = np.random.default_rng(seed), Random(int(seed))
-    parents, extant = _grow_tree(num_nodes, num_witnesses, shape, random)
-    second_exemplars = _second_exemplars(parents, extant, contamination, random)
+    descent = descent_of(stemma) if stemma else grow(num_nodes, num_witnesses, shape, contamination, random)
+    parents, extant, second_exemplars, names = descent
     original = [words[unit % len(words)] for unit in range(num_words)]
     scribes = _Scribes(original, USUAL_MIX if changes is None else changes, asymmetry, rng, random)
     word_rates = _relative_rates(rng, num_words, hot_spots)
@@ -142,11 +133,11 @@ def simulate_tradition(
     kept_habits = {}
     for node in range(1, len(parents)):
         states[node] = states[parents[node]]
-        if node in second_exemplars:
+        for source in second_exemplars[second_exemplars[:, 1] == node, 0]:
             borrowed = random_stretches(rng, num_words, contamination_extent, max_stretches=1)
             if contamination_kind == "scattered":
                 rng.shuffle(borrowed)
-            states[node, borrowed] = states[second_exemplars[node], borrowed]
+            states[node, borrowed] = states[source, borrowed]
         scribes.miscopy(states[node], scale * scribe_rates[node - 1] * word_rates)
         for _ in range(rng.poisson(long_omissions)):
             scribes.skip(states[node])
@@ -155,16 +146,19 @@ def simulate_tradition(
             for habit in own:
                 scribes.keep_habit(states[node], HABITS[habit], random.uniform(0.4, 1))
 
-    # Sigla are dealt at random, so that neither names nor order betray the stemma.
-    survivors = rng.permutation(np.flatnonzero(extant)).tolist()
-    sigla = {node: _siglum(rank) for rank, node in enumerate(survivors)}
-    greek = lost_names(())
-    names = tuple(sigla.get(node) or next(greek) for node in range(len(parents)))
+    if stemma:
+        survivors = list(map(names.index, stemma.witnesses))
+    else:
+        # Sigla are dealt at random, so that neither names nor order betray the stemma.
+        survivors = rng.permutation(np.flatnonzero(extant)).tolist()
+        sigla = {node: _siglum(rank) for rank, node in enumerate(survivors)}
+        greek = lost_names(())
+        names = tuple(sigla.get(node) or next(greek) for node in range(len(parents)))
     stemma = Stemma(
         names,
         extant,
         np.column_stack([parents[1:], np.arange(1, len(parents))]),
-        np.array([(source, copy) for copy, source in second_exemplars.items()], int).reshape(-1, 2),
+        second_exemplars,
         changes=(states[1:] != states[parents[1:]]).sum(axis=1).astype(float),
     )
     complete = Collation(names, tuple(map(tuple, scribes.readings)), states)
@@ -237,33 +231,6 @@ def _check_range(highest: float, **settings: float) -> None:
     for name, value in settings.items():
         if not 0 <= value <= highest:
             raise InputError(f"{name} must lie between 0 and {highest}; got {value}.")
-
-
-def _grow_tree(
-    num_nodes: int, num_witnesses: int, shape: str, random: Random
-) -> tuple[Int[np.ndarray, " node"], Bool[np.ndarray, " node"]]:
-    """Each node's exemplar and whether it survives, oldest first, without lines that died out."""
-    parents = [0]
-    while len(parents) < num_nodes:
-        parents.append(_EXEMPLAR_RULES[shape](parents, random))
-    extant = np.zeros(num_nodes, bool)
-    extant[random.sample(range(num_nodes), num_witnesses)] = True
-    needed = extant.copy()
-    for node in reversed(range(num_nodes)):
-        needed[parents[node]] |= needed[node]
-    return (np.cumsum(needed) - 1)[parents][needed], extant[needed]
-
-
-def _second_exemplars(
-    parents: Int[np.ndarray, " node"], extant: Bool[np.ndarray, " node"], share: float, random: Random
-) -> dict[int, int]:
-    # The first two manuscripts have nothing else to consult.
-    able = [node for node in range(2, len(parents)) if extant[node]]
-    count = min(max(round(share * extant.sum()), int(share > 0)), len(able))
-    return {
-        copy: random.choice([node for node in range(copy) if node != parents[copy]])
-        for copy in sorted(random.sample(able, count))
-    }
 
 
 def _relative_rates(rng: np.random.Generator, count: int, variation: float) -> Float[np.ndarray, " count"]:

@@ -34,9 +34,11 @@ class Stemma:
     Attributes:
         edges: Rows of (exemplar, copy), as indices into `names`.
         contamination: Rows of (second exemplar, copy), drawn dashed.
-        rooted: False where the direction of the edges means nothing.
+        rooted: False where the root is not known.
         changes: The expected number of changes on each of `edges`, where known.
         support: The probability or bootstrap share of each of `edges`, where known.
+        arrows: Which of `edges` have a known direction, where `rooted` does not say it for all.
+        contamination_support: The probability of each row of `contamination`, where known.
     """
 
     names: tuple[str, ...]
@@ -46,6 +48,8 @@ class Stemma:
     rooted: bool = True
     changes: Float[np.ndarray, " edge"] | None = None
     support: Float[np.ndarray, " edge"] | None = None
+    arrows: Bool[np.ndarray, " edge"] | None = None
+    contamination_support: Float[np.ndarray, " extra"] | None = None
 
     def __post_init__(self) -> None:
         if len(set(self.names)) != len(self.names):
@@ -82,6 +86,11 @@ class Stemma:
         return tuple(name for name, survives in zip(self.names, self.extant, strict=True) if not survives)
 
     @property
+    def directed(self) -> Bool[np.ndarray, " edge"]:
+        """For each of `edges`, whether it is known which end is the exemplar."""
+        return np.full(len(self.edges), self.rooted) if self.arrows is None else self.arrows
+
+    @property
     def named_edges(self) -> list[tuple[str, str]]:
         return [(self.names[parent], self.names[child]) for parent, child in self.edges]
 
@@ -96,8 +105,11 @@ class Stemma:
         for row, (parent, child) in enumerate(self.named_edges):
             known = {name: float(values[row]) for name, values in measures.items() if values is not None}
             graph.add_edge(parent, child, contamination=False, **known)
-        for source, copy in self.contamination:
-            graph.add_edge(self.names[source], self.names[copy], contamination=True)
+        for row, (source, copy) in enumerate(self.contamination):
+            known = (
+                {} if (chances := self.contamination_support) is None else {"support": float(chances[row])}
+            )
+            graph.add_edge(self.names[source], self.names[copy], contamination=True, **known)
         return graph
 
     def __repr__(self) -> str:

@@ -33,18 +33,22 @@ def to_dot(stemma: Stemma) -> str:
     arrow = "->" if stemma.rooted else "--"
     lines = ["digraph stemma {"]
     if not stemma.rooted:
-        lines = ["graph stemma {", "  // Unrooted: the edges do not say which end is the exemplar."]
+        lines = [
+            "graph stemma {",
+            "  // Unrooted: an edge without an arrow does not say which end is the exemplar.",
+        ]
     for name, survives in zip(names, stemma.extant, strict=True):
         lines.append(f"  {name} [class={'extant' if survives else 'hypothetical'}];")
-    measures = {"changes": stemma.changes, "support": stemma.support}
+    measures, directed = {"changes": stemma.changes, "support": stemma.support}, stemma.directed
     for row, (parent, child) in enumerate(stemma.edges):
-        known = ", ".join(
-            f'{key}="{values[row]:.6g}"' for key, values in measures.items() if values is not None
-        )
+        given = [f'{key}="{values[row]:.6g}"' for key, values in measures.items() if values is not None]
+        if directed[row] != stemma.rooted:
+            given.append("dir=none" if stemma.rooted else "dir=forward")
+        known = ", ".join(given)
         lines.append(f"  {names[parent]} {arrow} {names[child]}{f' [{known}]' if known else ''};")
-    lines += [
-        f"  {names[source]} {arrow} {names[copy]} [style=dashed];" for source, copy in stemma.contamination
-    ]
+    for row, (source, copy) in enumerate(stemma.contamination):
+        known = "" if (chances := stemma.contamination_support) is None else f', support="{chances[row]:.6g}"'
+        lines.append(f"  {names[source]} {arrow} {names[copy]} [style=dashed{known}];")
     return "\n".join([*lines, "}", ""])
 
 
@@ -72,7 +76,8 @@ def from_dot(text: str) -> Stemma:
         parent, child = ends[::-1] if own.get("dir") == "back" else ends
         if "invis" not in style:
             second = "dashed" in style or "dotted" in style
-            links.append(Link(parent, child, second, own.get("changes"), own.get("support")))
+            directed = own["dir"] != "none" if own.get("dir") else graph.is_directed()
+            links.append(Link(parent, child, second, own.get("changes"), own.get("support"), directed))
     grey = {node for node, attributes in nodes.items() if _GREY.fullmatch(attributes.get("color", ""))}
     grey = grey if len(grey) < len(nodes) else set()  # If all are grey, it is only a style.
     lost = {names[node] for node, attributes in nodes.items() if _is_lost(attributes, node in grey)}

@@ -18,6 +18,7 @@ class Link(NamedTuple):
     second: bool = False
     changes: str | None = None
     support: str | None = None
+    directed: bool = False
 
 
 def stemma_from_links(
@@ -55,6 +56,7 @@ def stemma_from_links(
     def numbered(chosen: list[Link]) -> np.ndarray:
         return np.array([(index[link.parent], index[link.child]) for link in chosen], int).reshape(-1, 2)
 
+    arrows = np.array([link.directed for link in main], bool)
     return Stemma(
         tuple(normalize("NFC", name) for name in names),
         np.array([name not in lost for name in names]),
@@ -63,6 +65,9 @@ def stemma_from_links(
         rooted,
         _numbers([link.changes for link in main]),
         _numbers([link.support for link in main]),
+        # Arrows on no line, or on all, are a matter of style.
+        arrows if arrows.any() and not arrows.all() else None,
+        _numbers([link.support for link in second]),
     )
 
 

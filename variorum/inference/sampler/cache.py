@@ -94,7 +94,11 @@ def refresh_path(transition_models: TransitionModels, cache: Cache, tree: Binary
         return jnp.where(fork == tree.origin, NO_PARENT, at(tree.parents, fork))
 
     return fold_chain(
-        lambda fork, cache: refresh(transition_models, cache, tree, fork)[0], above, fork, cache
+        lambda fork, cache: refresh(transition_models, cache, tree, fork)[0],
+        above,
+        fork,
+        cache,
+        len(tree.rates),
     )
 
 

@@ -11,9 +11,9 @@ from variorum.inference.sampler.cache import Cache, Scratch, TransitionModels, W
 from variorum.inference.sampler.edges import UNIFORMS_PER_EDGE, redraw_edges
 from variorum.inference.sampler.parameters import directions, move_parameters, transition_shapes
 from variorum.inference.sampler.regraft import UNIFORMS_PER_REGRAFT, regraft
-from variorum.inference.sampler.state import Draw, Problem, Setting, State
+from variorum.inference.sampler.state import Draw, EdgePrior, Problem, Setting, State
 from variorum.models.copying.interface import CopyModel
-from variorum.models.copying.parameters import edge_rate_prior, parameter_values, starting_point
+from variorum.models.copying.parameters import parameter_values, starting_point
 from variorum.models.likelihood.patterns import Patterns, node_capacity
 from variorum.models.trees.binary import BinaryTree, expand
 from variorum.models.trees.constraints import Limits
@@ -24,10 +24,17 @@ _starting_point = compiled(starting_point)
 
 
 def prepare(
-    patterns: Patterns, model: CopyModel, limits: Limits | None, *, odds: float, power: float
+    patterns: Patterns,
+    model: CopyModel,
+    limits: Limits | None,
+    *,
+    odds: float,
+    power: float,
+    recorded: float = 1.0,
 ) -> Problem:
     """`patterns` and `limits` need room for `capacity(num_witnesses)` nodes."""
-    return jax.device_put(Problem(model, patterns.blocks, limits, np.log(odds), float(power)))  # type: ignore[arg-type]
+    numbers = np.log(odds), float(power), float(recorded)
+    return jax.device_put(Problem(model, patterns.blocks, limits, *numbers))  # type: ignore[arg-type]
 
 
 def capacity(num_witnesses: int) -> int:
@@ -84,7 +91,7 @@ def step_in_workspace(
         _realised_alpha(problem, transition_models, tree),
         evaluation.log_likelihood / problem.power,
     )
-    setting = Setting(transition_models, edge_rate_prior(model), problem.log_odds, problem.limits)
+    setting = Setting(transition_models, EdgePrior.of(problem, model, tree), problem.limits)
 
     def regraft_once(index: Array, working: WorkingTree) -> WorkingTree:
         return regraft(at(for_regrafts, index), setting, working)

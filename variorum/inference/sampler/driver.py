@@ -35,20 +35,22 @@ class Sampling:
     Attributes:
         odds: The prior's preference for fewer lost manuscripts; see `models.trees.binary`.
         power: The likelihood is raised to this, since one copyist's changes are not independent.
+            None takes less the more variants there are for each witness.
         effort: Multiplies the budget of steps.
         vectorised: Whether the chains run under `vmap`, or in threads. None picks threads on a CPU.
         contamination: Whether to look for second exemplars.
     """
 
     odds: float = 16.0
-    power: float = 0.7
+    power: float | None = None
     chains: int = 4
     effort: float = 1.0
     vectorised: bool | None = None
     contamination: bool = True
 
     def __post_init__(self) -> None:
-        if not all(0 < value < np.inf for value in (self.odds, self.power, self.effort)) or self.chains < 2:
+        numbers = self.odds, self.effort, 1 if self.power is None else self.power
+        if not all(0 < value < np.inf for value in numbers) or self.chains < 2:
             raise InputError("Odds, power and effort must be positive, and there must be two chains or more.")
 
 
@@ -124,10 +126,12 @@ class Chains:
         results = [self.advance(num_draws, thinning, adaptation) for adaptation in _ADAPTATION]
         return reduce(Samples.followed_by, results[len(results) // 2 :])
 
-    def switch_to(self, problem: chain.Problem) -> None:
-        """Go on from where the chains are with other data, dropping half a warm-up's draws."""
+    def switch_to(self, problem: chain.Problem) -> Samples:
+        """Go on from where the chains are with other data. Returns rough draws, like `warm_up`."""
         self.problem = problem
-        self.advance(1, self.steps // 2, _ADAPTATION[-1])
+        steps = int(np.clip(self.budget / 16, 2, _MOST_WARM_UP / 3))
+        self.advance(1, steps // 2, _ADAPTATION[-1])
+        return self.advance(steps // 2, 1, _ADAPTATION[-1])
 
     def sample(self) -> tuple[Samples, Convergence]:
         """Draw until `assess` is content or the budget is spent."""

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 from variorum.inference.sampler.cache import (
@@ -24,7 +23,7 @@ from variorum.models.categorical import draw_by_log_weight
 from variorum.models.likelihood.messages import total
 from variorum.models.likelihood.transitions import TINY, Message, TransitionModel
 from variorum.models.trees.binary import BinaryTree
-from variorum.runtime.loops import at, computed_once, fetch, map_in_turn, put
+from variorum.runtime.loops import at, bounded_while, computed_once, fetch, map_in_turn, put
 
 _NUM_CANDIDATES = 4
 UNIFORMS_PER_EDGE = 4 + _NUM_CANDIDATES
@@ -108,7 +107,7 @@ def redraw_edges(
         put(rows, tree.origin, x.root) for rows, x in zip(scratch, transition_models, strict=True)
     )
     start = _Tour(tree.children[tree.origin, 0], tree, cache, outside, jnp.zeros_like(cache.witness_below))
-    end = lax.while_loop(lambda tour: tour.node < tree.origin, visit, start)
+    end = bounded_while(lambda tour: tour.node < tree.origin, visit, start, len(tree.rates))
     return WorkingTree(end.tree, end.cache, end.outside)
 
 
@@ -136,7 +135,7 @@ def _move_on(
         fork = at(tree.parents, climb.node)
         return _Climb(fork, refresh(transition_models, climb.cache, tree, fork)[0])
 
-    finished, cache = lax.while_loop(finishes_parent, rise, _Climb(node, cache))
+    finished, cache = bounded_while(finishes_parent, rise, _Climb(node, cache), len(tree.rates))
     return jnp.where(node < tree.num_witnesses, tree.sibling(finished), at(tree.children, node)[0]), cache
 
 
@@ -177,23 +176,29 @@ def _draw_rate(
     The first is among rate 0 and fresh rates, these weighted by π over their proposal's density.
     The second is among rates evenly spaced on a log scale, at a random spacing, around the first's.
     """
-    log_likelihood = _likelihood_of_rates(setting.transition_models, ends)
-    old, (jump, offset, spacing, slide) = at(tree.rates, node), uniforms[:4]
+    # Rates are drawn as multiples of the edge's scale.
+    rate_prior, scale = setting.prior.log_density, at(setting.prior.scales, node)
+    of_rates = _likelihood_of_rates(setting.transition_models, ends)
+
+    def log_likelihood(multiples: Array) -> Array:
+        return of_rates(multiples * scale)
+
+    old, (jump, offset, spacing, slide) = at(tree.rates, node) / scale, uniforms[:4]
     rates, log_weights = jnp.ones(1), jnp.zeros(1)
     if setting.has_edge_rates:
         rates = jnp.where((jnp.arange(_NUM_CANDIDATES) == 0) & (old > 0), old, fresh_rates)
         proposal = jax.scipy.stats.norm.logpdf(jnp.log(rates), _LOG_MEAN, _LOG_SPREAD) - jnp.log(rates)
-        log_weights = setting.rate_prior(rates) - proposal - jnp.log(_NUM_CANDIDATES)
+        log_weights = rate_prior(rates) - proposal - jnp.log(_NUM_CANDIDATES)
     if setting.limits is not None:
         may_flip = tree._replace(rates=put(tree.rates, node, old == 0)).keeps(setting.limits)
         may_contract &= may_flip | (old == 0)
         log_weights = jnp.where(may_flip | (old > 0), log_weights, -jnp.inf)
     rates = jnp.append(rates, 0)
-    log_weights = jnp.append(log_weights, jnp.where(may_contract, setting.log_odds, -jnp.inf))
+    log_weights = jnp.append(log_weights, jnp.where(may_contract, at(setting.prior.log_odds, node), -jnp.inf))
     rate = at(rates, draw_by_log_weight(log_weights + log_likelihood(rates), jump))
     if not setting.has_edge_rates:
         return rate
     steps = jnp.arange(_NUM_CANDIDATES) - jnp.floor(offset * _NUM_CANDIDATES)
     nearby = jnp.maximum(rate, TINY) * jnp.exp(steps * 0.04 * 20**spacing)
-    log_weights = setting.rate_prior(nearby) + jnp.log(nearby) + log_likelihood(nearby)
-    return jnp.where(rate > 0, at(nearby, draw_by_log_weight(log_weights, slide)), 0)
+    log_weights = rate_prior(nearby) + jnp.log(nearby) + log_likelihood(nearby)
+    return jnp.where(rate > 0, scale * at(nearby, draw_by_log_weight(log_weights, slide)), 0)

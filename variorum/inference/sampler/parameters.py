@@ -11,9 +11,9 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Float
 
 from variorum.inference.sampler.cache import Cache, TransitionModels, forks_top_down, refresh_all
-from variorum.inference.sampler.state import Problem, State
+from variorum.inference.sampler.state import EdgePrior, Problem, State
 from variorum.models.copying.interface import CopyModel
-from variorum.models.copying.parameters import Values, constrain, edge_rate_prior
+from variorum.models.copying.parameters import Values, constrain
 from variorum.models.likelihood.transitions import build_transitions
 from variorum.models.trees.binary import BinaryTree
 
@@ -93,8 +93,8 @@ def move_parameters(
         model, log_prior = constrain(problem.model, unflatten(proposal[:-1]))
         tree, transition_models = tree_at(proposal), _transition_models(problem, model)
         cache, log_likelihood = refresh_all(transition_models, walk.latest.cache, tree, order)
-        rates_prior = jnp.where(is_copying, edge_rate_prior(model)(tree.rates) + proposal[-1], 0).sum()
-        log_density = log_likelihood + log_prior + rates_prior
+        rates_prior = EdgePrior.of(problem, model, tree).log_densities(tree.rates) + proposal[-1]
+        log_density = log_likelihood + log_prior + jnp.where(is_copying, rates_prior, 0).sum()
         accepted = (jnp.log(uniforms[index, 1]) < log_density - walk.log_density) | (index == 0)
         return _Walk(
             jnp.where(accepted, proposal, walk.position),

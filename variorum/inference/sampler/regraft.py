@@ -1,9 +1,10 @@
 """The Gibbs move on topologies: cut a subtree off, score every place for it in one pass, and draw one."""
 
+from functools import partial
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
-from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 from variorum.inference.sampler.cache import (
@@ -21,7 +22,7 @@ from variorum.models.categorical import draw_by_log_weight
 from variorum.models.likelihood.messages import total
 from variorum.models.likelihood.transitions import Message, TransitionModel
 from variorum.models.trees.binary import BinaryTree
-from variorum.runtime.loops import at, computed_once, map_in_turn, put
+from variorum.runtime.loops import at, bounded_while, computed_once, map_in_turn, put
 
 UNIFORMS_PER_REGRAFT = 4
 # The places on an edge: at its upper node, at a new lost node within it, at its lower node.
@@ -142,7 +143,7 @@ def _score_places(
 
     none, scores = jnp.zeros_like(cache.witness_below), jnp.full((len(nodes), 2), -jnp.inf)
     start = _Descent(tree.origin, none, scores[:, 0], marginals, scores, none)
-    return lax.while_loop(lambda descent: descent.node >= 0, descend, start)
+    return bounded_while(lambda descent: descent.node >= 0, descend, start, len(nodes))
 
 
 def regraft(uniforms: Float[Array, "4"], setting: Setting, working: WorkingTree) -> WorkingTree:
@@ -158,7 +159,7 @@ def regraft(uniforms: Float[Array, "4"], setting: Setting, working: WorkingTree)
     Returns:
         The new tree and its cache. The subtree stays where it was if the new place breaks a limit.
     """
-    transition_models, rate_prior, log_odds, limits = setting
+    transition_models, prior, limits = setting
     tree, cache, scratch = working
     for_subtree, for_share, for_place, for_patience = uniforms
     subtree = (for_subtree * (tree.origin - 1)).astype(jnp.int32)
@@ -171,13 +172,15 @@ def regraft(uniforms: Float[Array, "4"], setting: Setting, working: WorkingTree)
     cache = refresh_path(transition_models, cache, tree, at(tree.parents, sibling))
 
     upper = lower = tree.rates
-    dividing = jnp.zeros_like(tree.rates)
+    dividing = lifting = jnp.zeros_like(tree.rates)
     if setting.has_edge_rates:
         # The share is an auxiliary variable: the present one if there is one, or else uniform.
         share = jnp.where((old_upper > 0) & (old_lower > 0), old_upper / joined, for_share)
         share = share.clip(1e-5, 1 - 1e-5)
         upper, lower = share * tree.rates, (1 - share) * tree.rates
-        dividing = rate_prior(upper) + rate_prior(lower) - rate_prior(tree.rates) + jnp.log(tree.rates)
+        undivided = prior.log_densities(tree.rates)
+        dividing = prior.log_density(upper) + prior.log_densities(lower) - undivided + jnp.log(tree.rates)
+        lifting = prior.log_density(tree.rates) - undivided
     patience = _PATIENCE / (for_patience + 1e-6)
     tops = tree.tops()
     exemplars, divided = tops[tree.parents], jnp.stack([upper, lower], axis=1)
@@ -185,9 +188,12 @@ def regraft(uniforms: Float[Array, "4"], setting: Setting, working: WorkingTree)
     descent = _score_places(transition_models, rest, subtree, exemplars, divided, patience)
 
     two_witnesses = cache.witness_below & puts_witness_at_parent(cache, tree, subtree)
-    at_top = jnp.where(two_witnesses, -jnp.inf, descent.scores[:, 1] + log_odds)
+    at_top = jnp.where(two_witnesses, -jnp.inf, descent.scores[:, 1])
     reached = tree.has_edge & descent.passed[exemplars]
-    places = jnp.stack([at_top[exemplars], descent.scores[:, 0] + dividing, at_top[tops]])
+    # At the lower end the node's own edge is contracted and the fork's takes its rate, if it had one.
+    at_fork = at(prior.log_odds, fork)
+    at_node = jnp.where(tree.rates > 0, prior.log_odds + lifting, at_fork)
+    places = jnp.stack([at_top[exemplars] + at_fork, descent.scores[:, 0] + dividing, at_top[tops] + at_node])
     offered = jnp.stack([reached & (tree.rates > 0)] * 2 + [reached])
     chosen = draw_by_log_weight(jnp.where(offered, places, -jnp.inf).ravel(), for_place)
     place, node = jnp.divmod(chosen, len(tree.rates))
@@ -196,10 +202,12 @@ def regraft(uniforms: Float[Array, "4"], setting: Setting, working: WorkingTree)
     new_lower = jnp.where(place == _WITHIN, at(lower, node), rate * (place == _UPPER))
     # Which places are reached does not depend on where the subtree was, so drawing among them is a
     # Gibbs move provided that its old place is one of them.
-    moves = at(reached, sibling)
+    # If no place is possible the draw means nothing, and may even lie inside the subtree.
+    old_place = sibling, old_upper, old_lower
+    is_valid = at(reached, sibling) & at(offered.ravel(), chosen)
+    new_place = jax.tree.map(partial(jnp.where, is_valid), (node, new_upper, new_lower), old_place)
     if limits is not None:
-        moves &= _graft(tree, subtree, node, new_upper, new_lower).keeps(limits)
-    pairs = ((node, sibling), (new_upper, old_upper), (new_lower, old_lower))
-    node, new_upper, new_lower = (jnp.where(moves, new, old) for new, old in pairs)
-    tree = _graft(tree, subtree, node, new_upper, new_lower)
+        is_allowed = _graft(tree, subtree, *new_place).keeps(limits)
+        new_place = jax.tree.map(partial(jnp.where, is_allowed), new_place, old_place)
+    tree = _graft(tree, subtree, *new_place)
     return WorkingTree(tree, refresh_path(transition_models, cache, tree, fork), descent.marginals)

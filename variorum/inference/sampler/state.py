@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
-from variorum.inference.sampler.cache import (
-    TransitionModels,
-)
+from variorum.inference.sampler.cache import TransitionModels
 from variorum.models.copying.interface import CopyModel
-from variorum.models.copying.parameters import Values
+from variorum.models.copying.parameters import Values, edge_rate_prior
 from variorum.models.likelihood.patterns import Block
 from variorum.models.trees.binary import BinaryTree
 from variorum.models.trees.constraints import Limits, is_rooted
@@ -21,6 +20,7 @@ class Problem(NamedTuple):
     Attributes:
         log_odds: The log prior weight of a contracted edge; see `models.trees.binary`.
         power: The likelihood is raised to this.
+        recorded: The share of a witness's private errors that the collation records.
     """
 
     model: CopyModel
@@ -28,6 +28,7 @@ class Problem(NamedTuple):
     limits: Limits | None
     log_odds: Float[Array, ""]
     power: Float[Array, ""]
+    recorded: Float[Array, ""]
 
     @property
     def rooted(self) -> bool:
@@ -57,16 +58,38 @@ class Draw(NamedTuple):
     log_likelihood: Float[Array, ""]
 
 
-class Setting(NamedTuple):
-    """What the moves on the tree hold fixed.
+class EdgePrior(NamedTuple):
+    """The prior of the edge above each node.
+
+    All that parts a tip from its exemplar is its private errors. Where only a share of these is recorded,
+    the edge to a witness is that much shorter, and its looking like an ancestor counts for that much less.
 
     Attributes:
-        rate_prior: The log prior density of an edge's rate.
+        log_density: Of a rate, on an edge whose scale is 1.
+        scales: The mean rate.
+        log_odds: The log weight of contracting it.
     """
 
+    log_density: Callable[[Array], Array]
+    scales: Float[Array, " node"]
+    log_odds: Float[Array, " node"]
+
+    @classmethod
+    def of(cls, problem: Problem, model: CopyModel, tree: BinaryTree) -> "EdgePrior":
+        shares = jnp.where(jnp.arange(len(tree.rates)) < tree.num_witnesses, problem.recorded, 1)
+        scales = jnp.ones_like(shares) if model.edge_shape is None else shares
+        return cls(edge_rate_prior(model), scales, problem.log_odds * (2 * shares - 1))
+
+    def log_densities(self, rates: Float[Array, " node"]) -> Float[Array, " node"]:
+        """Of a rate for each node's edge."""
+        return self.log_density(rates / self.scales) - jnp.log(self.scales)
+
+
+class Setting(NamedTuple):
+    """What the moves on the tree hold fixed."""
+
     transition_models: TransitionModels
-    rate_prior: Callable[[Array], Array]
-    log_odds: Array
+    prior: EdgePrior
     limits: Limits | None
 
     @property

@@ -115,9 +115,9 @@ def exact_weights(
                 value = (expected.reshape(len(table), -1) * at(given_top, partner)).sum(axis=1)
                 return put(weights, member * capacity + partner, value)
 
-            return given_top, fold_chain(score, next_member, parent, weights)
+            return given_top, fold_chain(score, next_member, parent, weights, capacity)
 
-        given_top, weights = fold_chain(lift, next_member, node, (groups.given_top, groups.weights))
+        given_top, weights = fold_chain(lift, next_member, node, (groups.given_top, groups.weights), capacity)
         following = put(groups.following, at(groups.last, parent), node)
         return _Groups(given_top, weights, following, put(groups.last, parent, at(groups.last, node)))
 

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from variorum.runtime.loops import at, put
+from variorum.runtime.loops import at, bounded_while, put
 
 
 class _Growth(NamedTuple):
@@ -104,7 +104,7 @@ def _contract(weights: Array, exists: Array) -> _Contraction:
         depth=jnp.int32(1),
         num_groups=jnp.int32(capacity),
     )
-    return lax.while_loop(lambda state: (exists & (state.top != state.top[0])).any(), follow, start)
+    return bounded_while(lambda x: (exists & (x.top != x.top[0])).any(), follow, start, len(groups))
 
 
 def maximum_arborescence(
@@ -128,7 +128,8 @@ def maximum_arborescence(
         def climb(state: _Climb) -> _Climb:
             return _Climb(cycles.outer[state.group], put(state.entered, state.group, True))
 
-        return lax.while_loop(lambda state: ~state.entered[state.group], climb, _Climb(node, entered)).entered
+        start = _Climb(node, entered)
+        return bounded_while(lambda state: ~state.entered[state.group], climb, start, len(entered)).entered
 
     def expand(step: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
         parents, entered = carry

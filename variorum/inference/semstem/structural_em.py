@@ -43,7 +43,7 @@ _ITERATIONS, _NOISELESS_STEPS, _MOST_RESTARTS = 100, 30, 5
 # Past this many multiplications per iteration, one exact draw stands in for the exact expectation.
 _EXACT_WORK = 2e7
 # By default, the multiplications that one iteration of all restarts may take, and all of one search.
-_RESTART_WORK, _SEARCH_WORK = 1e7, 2e12
+_RESTART_WORK, _SEARCH_WORK = 2e8, 2e12
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,7 @@ class Search:
         keep: Which tree to return: that of the highest likelihood, or of the highest expected one.
         restarts: Independent searches, of which the best is kept. None picks a number by size.
         exact: Whether the E-step is exact, or an unbiased estimate. None picks by size.
+        separative_errors: Whether a survivor that the text rules out as an exemplar gives way to a lost twin.
     """
 
     iterations: int | None = None
@@ -67,6 +68,7 @@ class Search:
     keep: Literal["likelihood", "expected"] = "likelihood"
     restarts: int | None = None
     exact: bool | None = None
+    separative_errors: bool = True
 
     def __post_init__(self) -> None:
         if (self.iterations or 0) < 0 or self.noise < 0 or (self.restarts is not None and self.restarts < 1):
@@ -75,7 +77,10 @@ class Search:
     def sized(self, sites: Sites, model: CopyModel) -> "Search":
         """With the iterations and restarts that are left open chosen for this input."""
         iterations = int(np.clip(_SEARCH_WORK // _sampled_work(sites), 20, _ITERATIONS))
-        restarts = int(np.clip(_RESTART_WORK // exact_work(sites, model), 1, _MOST_RESTARTS))
+        work = exact_work(sites, model)
+        # A draw takes far less time for each multiplication than an expectation does.
+        work = _sampled_work(sites) if work > _EXACT_WORK else 20 * work
+        restarts = int(np.clip(_RESTART_WORK // work, 1, _MOST_RESTARTS))
         chosen = iterations if self.iterations is None else self.iterations
         return replace(self, iterations=chosen, restarts=self.restarts or restarts)
 
@@ -87,7 +92,9 @@ class Search:
         return np.pad(self.noise * fall, (0, _NOISELESS_STEPS + max(_ITERATIONS - count, 0)))
 
 
-PAPER = Search(iterations=_ITERATIONS, cooling="geometric", keep="expected", restarts=1)
+PAPER = Search(
+    iterations=_ITERATIONS, cooling="geometric", keep="expected", restarts=1, separative_errors=False
+)
 """The search as the paper prints it. The defaults follow the authors' program, which does better."""
 
 
@@ -315,6 +322,9 @@ def search(
         steps, state = progress.steps, progress.state
         following, info = step(jax.random.fold_in(rng_key, steps), state, problem, schedule[steps])
         candidate, score = (state, info.objective) if keep == "likelihood" else (following, info.expected)
+        # The start is no candidate. It has every lost node in use, and where the witnesses differ by more
+        # than alpha allows, each added edge raises the likelihood, so it would beat any true polytomy.
+        score = jnp.where((steps == 0) & (schedule[0] > 0), -jnp.inf, score)
         was_noiseless = (schedule[jnp.maximum(steps - 1, 0)] == 0) & (steps > 0)
         return _Progress(
             steps=steps + 1,

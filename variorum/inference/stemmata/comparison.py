@@ -31,7 +31,8 @@ def compare_stemmata(
 ) -> "pd.DataFrame":
     """Fit the model on each stemma, and rank them, the best first.
 
-    Dashed edges are left out, and so are witnesses that no stemma has; `attrs["notes"]` names those.
+    Witnesses that no stemma has are left out; `attrs["notes"]` names them. A dashed edge counts with all
+    the stretches and readings in which it may have been followed, so a needless one lowers the score.
 
     `score` is the log likelihood less 1 for each edge rate fitted (Akaike's correction). `behind` is how
     far that falls short of the best, and `standard_error` is that of the difference, over units. A stemma
@@ -55,8 +56,8 @@ def compare_stemmata(
             raise InputError(f"{name}: {error}") from error
         by_unit[name] = _log_likelihood_by_unit(fit, coding)
         rows[name] = {
-            "score": fit.log_likelihood - len(fit.stemma.edges) * (model.edge_shape is not None),
-            "log_likelihood": fit.log_likelihood,
+            "score": by_unit[name].sum() - len(fit.stemma.edges) * (model.edge_shape is not None),
+            "log_likelihood": by_unit[name].sum(),
             "changes": sum(row[2] for row in fit.edge_rows()),
             "lost": len(fit.stemma.lost),
         }
@@ -72,4 +73,8 @@ def _log_likelihood_by_unit(fit: StemmaFit, coding: Coding) -> np.ndarray:
     assert fit.model
     patterns, tree, names = lay_out(fit.collation, fit.stemma, fit.model, coding)
     by_pattern = pointwise_log_likelihood(fit.model, patterns.blocks, with_rates(tree, names, fit.rates))[0]
-    return patterns.by_unit(np.asarray(by_pattern))
+    by_unit = patterns.by_unit(np.asarray(by_pattern, float))
+    for case in fit.contamination:
+        units = list(case.borrowed or range(len(by_unit)))
+        by_unit[units] += case.evidence / len(units)
+    return by_unit

@@ -13,6 +13,8 @@ from jaxtyping import Array, Float, Int
 from variorum.errors import InputError
 from variorum.formats.netcdf import groups_to_datatree
 from variorum.inference.ascent import ascend
+from variorum.inference.contamination.claims import with_claims
+from variorum.inference.contamination.given import trace_given
 from variorum.inference.summaries.assembly import Estimate, assemble
 from variorum.inference.summaries.checks import model_checks
 from variorum.inference.summaries.stemma_fit import StemmaFit
@@ -26,6 +28,7 @@ from variorum.models.copying.parameters import (
     starting_point,
 )
 from variorum.models.likelihood.evaluate import lay_out, total_log_likelihood
+from variorum.models.likelihood.network import dashed_edges_of
 from variorum.models.likelihood.patterns import Block, Patterns
 from variorum.models.trees.constraints import Constraints
 from variorum.models.trees.tree import Tree, edge_rows
@@ -81,31 +84,46 @@ def _mode(problem: _Problem) -> Array:
 _at_mode = compiled(lambda problem: problem.at(_mode(problem))[:2])
 
 
+def _best_estimate(problem: _Problem) -> Estimate:
+    model, tree = problem.model, problem.tree
+    if priors(model) or len(problem.copies):
+        # Rates for the padding change nothing, and let stemmata of any size share compiled code.
+        nodes = jnp.arange(len(tree.rates) if len(problem.copies) else 0)
+        model, tree = jax.device_get(_at_mode(problem._replace(copies=nodes)))
+    parents = tree.on_host()
+    return Estimate(parents, np.where(parents < 0, 1, np.asarray(tree.rates)[: len(parents)]), model)
+
+
+def _traced(problem: _Problem, patterns: Patterns, dashed: list[tuple[int, int]]) -> Patterns:
+    """The patterns without the readings that came along dashed edges, which would inflate the rates."""
+    return trace_given(patterns, _best_estimate(problem), dashed)[1] if dashed else patterns
+
+
 def fit_parameters(
     collation: Collation, stemma: Stemma, model: CopyModel, *, coding: Coding = "events"
 ) -> StemmaFit:
     """Keep the stemma, and set each parameter that has a prior, and each edge's rate, to its posterior mode.
 
     The fit has the reconstructed texts and the evidence for each edge, like that of `infer_stemma`.
+    Its `contamination` says where each dashed edge was followed.
     """
     problem, patterns, names = _prepare(collation, stemma, model, coding)
-    tree = problem.tree
-    if priors(model) or len(problem.copies):
-        # Rates for the padding change nothing, and let stemmata of any size share compiled code.
-        nodes = jnp.arange(len(tree.rates) if len(problem.copies) else 0)
-        model, tree = jax.device_get(_at_mode(problem._replace(copies=nodes)))
-    parents = tree.on_host()
-    estimate = Estimate(parents, np.where(parents < 0, 1, np.asarray(tree.rates)[: len(parents)]), model)
+    dashed = dashed_edges_of(stemma, problem.tree.on_host(), names)
+    estimate = _best_estimate(problem._replace(blocks=_traced(problem, patterns, dashed).blocks))
+    claims = trace_given(patterns, estimate, dashed)[0] if dashed else []
+    estimate = estimate._replace(dashed=tuple(claim.dashed_edge(patterns.sites) for claim in claims))
     fit = assemble(patterns.sites, "given", estimate, Constraints(use_dates=False), (), {"coding": coding})
+    parents = estimate.parents
     roots = fit.root_probabilities
     if roots is None and stemma.rooted:
         roots = {name: float(parent < 0) for name, parent in zip(names, parents, strict=True)}
-    return replace(
+    fit = replace(
         fit,
-        stemma=replace(fit.stemma, names=tuple(names), rooted=roots is not None),
+        stemma=replace(fit.stemma, names=tuple(names), rooted=stemma.rooted, arrows=None),
         rates=dict(zip(names, fit.rates.values(), strict=True)),
         root_probabilities=roots and dict(zip(names, roots.values(), strict=True)),
     )
+    return with_claims(fit, claims, patterns.sites)
 
 
 @partial(compiled, static=("engine", "num_chains", "num_draws"))
@@ -161,6 +179,8 @@ def sample_parameters(
 ) -> "xr.DataTree":
     """The posterior of each parameter that has a prior, and of each edge's `rate`, ready for ArviZ.
 
+    Readings that came along a dashed edge are set aside. `stemma_model` sums over them instead.
+
     Args:
         engine: "svi" fits a multivariate normal; its chains are independent draws from that.
         checks: Whether to add the log likelihood of each unit and replicated data.
@@ -172,6 +192,8 @@ def sample_parameters(
     if not priors(model) and model.edge_shape is None:
         raise InputError("Nothing to estimate. Give a parameter a prior, as in Uniform(alpha=Beta(1, 10)).")
     problem, patterns, names = _prepare(collation, stemma, model, coding)
+    patterns = _traced(problem, patterns, dashed_edges_of(stemma, problem.tree.on_host(), names))
+    problem = problem._replace(blocks=patterns.blocks)
     draw = partial(_draw, seed, problem=problem, engine=engine, num_chains=num_chains, num_draws=num_draws)
     runs = in_threads(lambda chain: jax.device_get(draw(chain)), range(num_chains if engine == "nuts" else 1))
     values, rates, diverging = jax.tree.map(lambda *parts: np.concatenate(parts), *runs)

@@ -9,15 +9,16 @@ import numpy as np
 
 from variorum.inference import semstem
 from variorum.inference.stemmata.distances import neighbour_joining, site_distances
+from variorum.inference.stemmata.exemplars import SeparativeErrors
 from variorum.inference.summaries.assembly import Estimate
 from variorum.inference.summaries.consensus import split_rates
-from variorum.inference.summaries.rooting import root_probabilities
+from variorum.inference.summaries.reliance import is_selection
+from variorum.inference.summaries.rooting import at_likeliest_root
 from variorum.models.copying.interface import CopyModel
 from variorum.models.copying.parameters import constrain, priors, starting_point
 from variorum.models.likelihood.patterns import node_capacity
 from variorum.models.trees.constraints import Constraints, build_limits, is_rooted
-from variorum.models.trees.pruning import enforce_limits, prune
-from variorum.models.trees.tree import reroot
+from variorum.models.trees.pruning import enforce_limits, lower_to_leaves, prune
 from variorum.runtime.workers import in_threads, parallel_map
 from variorum.texts.sites import Sites
 
@@ -71,25 +72,18 @@ def point_estimate(
         rates = np.asarray(best.tree.rates)[: len(found)]
     if priors(model):
         model = jax.device_get(constrain(model, point)[0])
-    parents = constrain_and_root(sites, model, prune(found, num_witnesses, rooted=rooted), constraints)
+    parents = prune(found, num_witnesses, rooted=rooted)
+    if method == "semstem" and settings.separative_errors:
+        errors = SeparativeErrors(sites.collation, constraints)
+        if is_selection(sites):
+            parents = lower_to_leaves(parents, errors.ancestors(parents))
+        parents = errors.without_false_exemplars(parents)
+    parents = enforce_limits(parents, num_witnesses, limits)
+    if rooted:
+        parents = at_likeliest_root(sites, model, parents, np.ones(len(parents)), limits)
     if model.edge_shape is None:
         return Estimate(parents, np.ones(len(parents)), model)
     return Estimate(parents, split_rates([found], [rates], parents, num_witnesses, rooted=False), model)
-
-
-def constrain_and_root(
-    sites: Sites, model: CopyModel, parents: np.ndarray, constraints: Constraints
-) -> np.ndarray:
-    """Make a pruned tree keep to the constraints and, where direction shows, give it its likeliest root."""
-    num_witnesses = sites.collation.num_witnesses
-    limits = build_limits(constraints, sites.collation, node_capacity(2 * num_witnesses))
-    parents = enforce_limits(parents, num_witnesses, limits)
-    if model.symmetric:
-        return parents
-    root = root_probabilities(sites, model, parents, np.ones(len(parents)), limits).argmax()
-    return enforce_limits(
-        prune(reroot(parents, int(root)), num_witnesses, rooted=True), num_witnesses, limits
-    )
 
 
 def bootstrap_tree(

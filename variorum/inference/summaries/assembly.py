@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from variorum.inference.summaries.consensus import split_support
+from variorum.inference.summaries.lines import line_support
 from variorum.inference.summaries.reconstruction import marginals_on, reconstruct
-from variorum.inference.summaries.rooting import root_probabilities
+from variorum.inference.summaries.rooting import ROOT_IS_KNOWN, directed_edges, root_probabilities
 from variorum.inference.summaries.stemma_fit import StemmaFit
 from variorum.models.copying.interface import CopyModel
 from variorum.models.copying.parameters import parameter_values
 from variorum.models.likelihood.evaluate import require_finite
+from variorum.models.likelihood.network import DashedEdge
 from variorum.models.likelihood.patterns import node_capacity
 from variorum.models.trees.constraints import Constraints, Limits, build_limits, is_rooted
 from variorum.models.trees.pruning import bifurcate
-from variorum.models.trees.relations import splits
 from variorum.models.trees.tree import stemma_of
 from variorum.texts.sites import Sites
 
@@ -26,12 +26,14 @@ class Estimate(NamedTuple):
 
     Attributes:
         source: For a bifurcating form, the tree that it stands for and each node's origin there.
+        dashed: Second exemplars, and the units that follow them.
     """
 
     parents: np.ndarray
     rates: np.ndarray
     model: CopyModel
     source: "tuple[Estimate, np.ndarray] | None" = None
+    dashed: tuple[DashedEdge, ...] = ()
 
     def bifurcated(self, num_witnesses: int) -> "Estimate":
         """The added edges have rate 0, so the likelihood stays the same."""
@@ -55,19 +57,28 @@ def assemble(
     settings: dict[str, Any],
 ) -> StemmaFit:
     """`draws` are the posterior or bootstrap trees that give the support, if any."""
-    collation, (parents, rates, model, _) = sites.collation, estimate
-    limits = build_limits(constraints, collation, node_capacity(2 * collation.num_witnesses))
-    rooted = is_rooted(model, limits)
-    marginals = marginals_on(sites, model, parents, rates)
+    collation, (parents, rates, model, _, dashed) = sites.collation, estimate
+    limits = build_limits(
+        constraints, collation, node_capacity(max(2 * collation.num_witnesses, len(parents)))
+    )
+    roots = estimate.roots(sites, limits) if is_rooted(model, limits) else None
+    marginals = marginals_on(sites, model, parents, rates, dashed)
     require_finite(marginals.log_likelihood)
-    stemma = stemma_of(parents, collation.witnesses, rooted=rooted)
-    copies = stemma.edges[:, 1]
-    stemma = replace(stemma, changes=marginals.changes[copies])
+    stemma = stemma_of(parents, collation.witnesses, rooted=False)
+    contamination = np.array([edge[:2] for edge in dashed], int).reshape(-1, 2)
+    stemma = replace(stemma, changes=marginals.changes[stemma.edges[:, 1]], contamination=contamination)
+    if roots is not None:
+        directed = directed_edges(parents, roots)
+        stemma = replace(stemma, rooted=bool(roots[parents.argmin()] >= ROOT_IS_KNOWN))
+        stemma = replace(stemma, arrows=None if (directed == stemma.rooted).all() else directed)
     if draws:
-        support = split_support(draws, collation.num_witnesses, rooted=rooted)
-        own = splits(parents, collation.num_witnesses, rooted=rooted)
-        stemma = replace(stemma, support=np.array([support.get(own[copy], 0.0) for copy in copies]))
-    roots = estimate.roots(sites, limits).tolist() if rooted else []
+        stemma = replace(
+            stemma, support=line_support(draws, parents, collation.num_witnesses, stemma.directed)
+        )
+    # Lost texts are reconstructed in the forms that were written, habits and all.
+    as_written = (
+        marginals_on(sites.as_written, model, parents, rates, dashed) if sites.as_written else marginals
+    )
     parameters = {name: np.asarray(value).tolist() for name, value in parameter_values(model).items()}
     return StemmaFit(
         collation=collation,
@@ -76,11 +87,13 @@ def assemble(
         log_likelihood=marginals.log_likelihood,
         parameters=parameters,
         rates=dict(zip(stemma.names, rates.tolist(), strict=True)),
-        reconstruction=reconstruct(marginals),
+        reconstruction=reconstruct(as_written),
         settings=settings | {"model": _describe(model)},
         trace={name: np.array([[value]]) for name, value in parameters.items()},
         draws=tuple(draws),
-        root_probabilities=dict(zip(stemma.names, roots, strict=True)) if rooted else None,
+        root_probabilities=None if roots is None else dict(zip(stemma.names, roots.tolist(), strict=True)),
+        habits=sites.habits,
+        recurrence=float(marginals.changes.sum() / max(len(sites.variant_sizes), 1)),
         model=model,
     )
 

@@ -1,5 +1,6 @@
 """What a stemma implies for the text: the readings of lost manuscripts, and the changes on each edge."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -9,6 +10,7 @@ from jaxtyping import Array, Float, Int
 
 from variorum.models.copying.interface import CopyModel
 from variorum.models.likelihood.messages import pass_down, pass_up
+from variorum.models.likelihood.network import DashedEdge, first_units, following
 from variorum.models.likelihood.patterns import (
     LARGEST_CHUNK,
     Block,
@@ -45,30 +47,48 @@ def _of_chunk(model: CopyModel, block: Block, start: Array, tree: Tree) -> tuple
 
 @dataclass(frozen=True, eq=False)
 class Marginals:
-    """The posterior of every node's state at every pattern, given one tree."""
+    """The posterior of every node's state at every pattern, given a stemma and where its dashed edges hold.
+
+    Attributes:
+        choices: For each site, the number of the tree that it sees.
+        chunks: By that number and their own.
+    """
 
     patterns: Patterns
-    chunks: dict[int, Float[np.ndarray, "node state pattern"]]
+    choices: Int[np.ndarray, " site"]
+    chunks: dict[tuple[int, int], Float[np.ndarray, "node state pattern"]]
     changes: Float[np.ndarray, " node"]
     log_likelihood: float
 
     def at_site(self, site: int) -> Float[np.ndarray, "node state"]:
         number, place = divmod(int(self.patterns.slot[site]), _CHUNK)
-        return self.chunks[number][:, :, place]
+        return self.chunks[self.choices[site], number][:, :, place]
 
 
-def marginals_on(sites: Sites, model: CopyModel, parents: np.ndarray, rates: np.ndarray) -> Marginals:
+def marginals_on(
+    sites: Sites, model: CopyModel, parents: np.ndarray, rates: np.ndarray, dashed: Sequence[DashedEdge] = ()
+) -> Marginals:
     capacity = node_capacity(max(2 * sites.collation.num_witnesses, len(parents)))
     patterns = build_patterns(sites, model, capacity, shapes=loose_shapes(8))
-    tree = tree_from_parents(parents, capacity, rates)
-    chunks, changes, log_likelihood, offset = {}, np.zeros(len(parents)), 0.0, 0
-    for block in patterns.blocks:
-        for start in range(0, int(block.num_used), _CHUNK):
-            marginals, more_changes, more = jax.device_get(_of_chunk(model, block, start, tree))
-            chunks[(offset + start) // _CHUNK] = marginals[: len(parents)]
-            changes, log_likelihood = changes + more_changes[: len(parents)], log_likelihood + float(more)
-        offset += len(block.counts)
-    return Marginals(patterns, chunks, changes.clip(0), log_likelihood)
+    borrowed = np.reshape([edge.borrowed for edge in dashed], (len(dashed), sites.collation.num_units))
+    followed, of_unit = np.unique(borrowed.T, axis=0, return_inverse=True)
+    choices = of_unit[first_units(sites)]
+    chunks, changes, log_likelihood = {}, np.zeros(len(parents)), 0.0
+    for number, choice in enumerate(followed):
+        tree = tree_from_parents(following(parents, dashed, choice), capacity, rates)
+        own = (choices == number) & (patterns.slot >= 0)
+        counts = np.bincount(patterns.slot[own & sites.counted], minlength=patterns.num_slots).astype(float)
+        needed, offset = set((patterns.slot[own] // _CHUNK).tolist()), 0
+        for block in patterns.blocks:
+            counted = block._replace(counts=counts[offset : offset + len(block.counts)])  # type: ignore[arg-type]
+            for start in range(0, int(block.num_used), _CHUNK):
+                if (chunk := (offset + start) // _CHUNK) in needed:
+                    marginals, more_changes, more = jax.device_get(_of_chunk(model, counted, start, tree))
+                    chunks[number, chunk] = marginals[: len(parents)]
+                    changes += more_changes[: len(parents)]
+                    log_likelihood += float(more)
+            offset += len(block.counts)
+    return Marginals(patterns, choices, chunks, changes.clip(0), log_likelihood)
 
 
 @dataclass(frozen=True, eq=False)

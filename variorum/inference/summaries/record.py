@@ -13,6 +13,7 @@ from variorum.inference.summaries.reconstruction import Reconstruction
 from variorum.models.copying.interface import CopyModel
 from variorum.models.trees.tree import parents_of
 from variorum.texts.collation import Collation
+from variorum.texts.sites import Habit
 from variorum.texts.stemma import Stemma
 
 if TYPE_CHECKING:
@@ -21,13 +22,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Contamination:
-    """The best account of one witness as a copy of two manuscripts.
+    """The best account of one manuscript, surviving or lost, as a copy of two.
 
     Attributes:
-        evidence: The log likelihood ratio against the best single exemplar.
-        flagged: Whether that is enough to draw the second edge.
-        share: The share of the variant sites that follow the second exemplar.
+        exemplar: Its parent in the stemma.
+        evidence: The log of the tempered likelihood ratio of two exemplars to one.
+        flagged: Whether the second edge is drawn.
+        share: The share of the text that follows the second exemplar.
         stretches: The first and last unit of each stretch that does, by index; empty for scattered readings.
+        probability: That it had a second exemplar; None for an edge that was given, not inferred.
+        borrowed: The units, by index, at which it has a reading of the second exemplar against the first.
     """
 
     witness: str
@@ -37,6 +41,8 @@ class Contamination:
     flagged: bool
     share: float
     stretches: tuple[tuple[int, int], ...]
+    probability: float | None = None
+    borrowed: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,13 +51,15 @@ class StemmaRecord:
 
     Attributes:
         collation: The input, less any witness that has no text.
-        log_likelihood: Of `stemma` under `model` and `rates`.
+        log_likelihood: Of `stemma` under `model` and `rates`, given where its dashed edges are followed.
         parameters: The model's values, estimated or fixed.
         rates: The rate of the edge above each node.
         draws: The parents of each posterior or bootstrap tree, with -1 at the root.
         trace: Alpha and the other estimates, with axes (chain, draw).
-        root_probabilities: For each node, given the edges; None where the stemma is unrooted.
-        contamination: Every witness's best account as a mixture, the strongest first.
+        root_probabilities: For each node, given the edges; None where nothing speaks of direction.
+        contamination: Each manuscript's best account as a mixture, the strongest first.
+        habits: The scribes' habits, in which no agreement was taken as a sign of kinship.
+        recurrence: How often a variant has to arise in `stemma`, on average; 1 where all fit it.
         model: The copy model at its estimates. It is code, so a loaded fit has None.
     """
 
@@ -67,8 +75,10 @@ class StemmaRecord:
     draws: tuple[np.ndarray, ...] = ()
     root_probabilities: Mapping[str, float] | None = None
     contamination: tuple[Contamination, ...] = ()
+    habits: tuple[Habit, ...] = ()
     convergence: Convergence | None = None
     notes: tuple[str, ...] = ()
+    recurrence: float | None = None
     model: CopyModel | None = None
     checks_fn: Callable[[], "Groups"] = field(default=dict, repr=False)
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from variorum.errors import InputError
-from variorum.inference.summaries import consensus
+from variorum.inference.summaries import borrowings, consensus, misfit, sentences
 from variorum.inference.summaries.evidence import edge_evidence
+from variorum.inference.summaries.lines import surviving_exemplars
 from variorum.inference.summaries.record import Contamination, StemmaRecord
 from variorum.inference.summaries.storage import load_stemma_fit, save_stemma_fit, stemma_datatree
-from variorum.models.trees.relations import splits
 from variorum.texts.collation import LACUNA
 from variorum.texts.collation.running_text import running_text
 from variorum.texts.wording import counted
@@ -40,29 +40,21 @@ class StemmaFit(StemmaRecord):
         return [(*edge, round(changes, 2), share) for edge, changes, share in measures]
 
     def edges(self) -> "pd.DataFrame":
-        """Each edge with its expected changes, and the support for the family that it sets apart."""
+        """Each edge with its expected changes, and its support; see `lines.line_support`."""
         return _table(self.edge_rows(), "parent child changes support")
 
     def families(self, least: float = 0.05) -> "pd.DataFrame":
         """Every group of witnesses with at least this support, in the stemma or not."""
-        sigla, rooted = self.collation.witnesses, self.stemma.rooted
-        drawn = set(splits(self.parents, len(sigla), rooted=rooted))
-        rows = []
-        supports = consensus.split_support(self._require_draws(), len(sigla), rooted=rooted)
-        for split, support in supports.items():
-            larger = not rooted and 2 * split.bit_count() > len(sigla)
-            members = tuple(siglum for bit, siglum in enumerate(sigla) if (split >> bit & 1) != larger)
-            if support >= least and 0 < len(members) < len(sigla):
-                rows.append((members, support, split in drawn))
-        return _table(sorted(rows, key=lambda row: -row[1]), "witnesses support in_stemma")
+        self._require_draws()
+        return _table(misfit.families(self, least), "witnesses support in_stemma")
 
     def relations(self) -> "pd.DataFrame":
         """For each pair, the probability that `witness` is the exemplar, or an ancestor, of `other`.
 
-        Where the stemma is unrooted, every manuscript is taken as equally likely to be the root.
+        Where nothing speaks of direction, every manuscript is taken as equally likely to be the root.
         """
-        sigla = self.collation.witnesses
-        exemplar, ancestor = consensus.relations(self._require_draws(), len(sigla), rooted=self.stemma.rooted)
+        sigla, rooted = self.collation.witnesses, self.root_probabilities is not None
+        exemplar, ancestor = consensus.relations(self._require_draws(), len(sigla), rooted=rooted)
         pairs = np.argwhere(~np.eye(len(sigla), dtype=bool))
         rows = [(sigla[i], sigla[j], exemplar[i, j], ancestor[i, j]) for i, j in pairs]
         return _table(rows, "witness other exemplar ancestor")
@@ -72,10 +64,30 @@ class StemmaFit(StemmaRecord):
         rows = edge_evidence(self.collation, self.stemma, self.reconstruction.best[0])
         return _table(list(rows), "parent child unit verdict reading other_reading")
 
+    def exemplars(self) -> "pd.DataFrame":
+        """Each line from a survivor: the probability of ancestor against sister, and the readings against."""
+        return _table(surviving_exemplars(self), "exemplar copy probability against")
+
+    def habit_table(self) -> "pd.DataFrame":
+        """Each witness's habits, with the number of `places` that show each among about so many `chances`."""
+        return _table(list(self.habits), "witness habit places chances")
+
     def contamination_table(self) -> "pd.DataFrame":
-        return _table(
-            [vars(case).values() for case in self.contamination], " ".join(Contamination.__annotations__)
-        )
+        """Each candidate for two exemplars; see `Contamination`. `where` has the stretches' labels."""
+        rows = [
+            (*vars(x).values(), "; ".join(borrowings.stretch_labels(self, x))) for x in self.contamination
+        ]
+        return _table(rows, " ".join([*Contamination.__annotations__, "where"]))
+
+    def borrowed_readings(self) -> "pd.DataFrame":
+        """The readings that came along each dashed line."""
+        rows = [row for x in self.contamination if x.flagged for row in borrowings.borrowed_readings(self, x)]
+        return _table(rows, " ".join(borrowings.Borrowing._fields))
+
+    @property
+    def shares(self) -> np.ndarray:
+        """For each dashed edge, 1 at the units that follow it and 0 elsewhere; see `log_likelihood`."""
+        return borrowings.followed_units(self)
 
     def readings(self, node: str | None = None) -> "pd.DataFrame":
         """The probability of each reading at each unit in one manuscript, by default the archetype."""
@@ -133,32 +145,13 @@ class StemmaFit(StemmaRecord):
             f"Method {self.method}: {len(stemma.witnesses)} witnesses,"
             f" {counted(len(stemma.lost), 'lost manuscript')}, {counted(self.collation.num_units, 'unit')}."
         ]
-        if self.root_probabilities:
-            name, chance = max(self.root_probabilities.items(), key=lambda item: item[1])
-            equals = sum(other >= 0.999 * chance for other in self.root_probabilities.values())
-            lines.append(
-                f"Given these edges, the likeliest root is {name}, with probability {chance:.2f}."
-                if equals == 1
-                else f"The root is not settled: given these edges, {equals} manuscripts are equally likely."
-            )
-        else:
-            lines.append(
-                "The stemma is unrooted: the readings alone do not say which end of an edge is the copy."
-            )
+        lines.append(sentences.on_root(self))
         if self.convergence:
             lines.append(str(self.convergence))
-        for case in self.contamination:
-            if case.flagged:
-                spans = ", ".join(
-                    f"{self.collation.unit_label(a)} to {self.collation.unit_label(b)}"
-                    for a, b in case.stretches
-                )
-                where = f"at units {spans}" if spans else "in scattered readings"
-                lines.append(
-                    f"{case.witness} seems to follow {case.second_exemplar} as well as {case.exemplar},"
-                    f" {where}."
-                )
-        return lines
+        if self.habits:
+            lines.append(sentences.on_habits(self, most=4))
+        lines += [sentences.on_mixture(self, case) for case in self.contamination if case.flagged]
+        return [*filter(None, [sentences.on_misfit(self)]), *lines]
 
     def __repr__(self) -> str:
         return f"StemmaFit({self.method}, {self.stemma!r})"

@@ -13,12 +13,14 @@ from variorum.inference.summaries.convergence import Convergence
 from variorum.inference.summaries.reconstruction import Reconstruction
 from variorum.inference.summaries.record import Contamination, StemmaRecord
 from variorum.texts.collation import Collation, Inset
+from variorum.texts.sites import Habit
 from variorum.texts.stemma import Stemma
 
 if TYPE_CHECKING:
     import xarray as xr
 
 _PADDING = -2
+_SINCE_VERSION_2 = ("arrows", "contamination_support")
 _CHECKS = ("observed_data", "log_likelihood", "posterior_predictive")
 
 
@@ -81,7 +83,9 @@ def save_stemma_fit(fit: StemmaRecord, path: str | os.PathLike[str], *, force: b
         "collation": details
         | {"insets": list(collation.insets.items())}
         | {"dates": dict(collation.dates), "ambiguous": list(collation.ambiguous.items())},
-        "stemma": {"rooted": stemma.rooted, "contamination": stemma.contamination},
+        "stemma": {name: getattr(stemma, name) for name in ("rooted", "contamination", *_SINCE_VERSION_2)},
+        "habits": fit.habits,
+        "recurrence": fit.recurrence,
         "contamination": [asdict(case) for case in fit.contamination],
         "convergence": fit.convergence and asdict(fit.convergence),
         **{
@@ -123,6 +127,7 @@ def load_stemma_fit[Fit: StemmaRecord](path: str | os.PathLike[str], fit_class: 
         attrs["stemma"]["rooted"],
         arrays["changes"],
         arrays.get("support"),
+        *(None if (x := attrs["stemma"].get(name)) is None else np.array(x) for name in _SINCE_VERSION_2),
     )
     return fit_class(
         collation=collation,
@@ -132,9 +137,17 @@ def load_stemma_fit[Fit: StemmaRecord](path: str | os.PathLike[str], fit_class: 
         trace={name: values for name, (dims, values) in groups["posterior"].items() if len(dims) > 1},
         draws=tuple(row[row != _PADDING].astype(int) for row in arrays.get("tree_parents", ())),
         contamination=tuple(
-            Contamination(**case | {"stretches": tuple(map(tuple, case["stretches"]))})
+            Contamination(
+                **case
+                | {
+                    "stretches": tuple(map(tuple, case["stretches"])),
+                    "borrowed": tuple(case.get("borrowed", ())),
+                }
+            )
             for case in attrs["contamination"]
         ),
+        habits=tuple(map(Habit._make, attrs.get("habits", ()))),
+        recurrence=attrs.get("recurrence"),
         convergence=attrs["convergence"] and Convergence(**attrs["convergence"]),
         notes=tuple(attrs["notes"]),
         checks_fn={name: groups[name] for name in _CHECKS if name in groups}.copy,

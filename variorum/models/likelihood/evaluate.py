@@ -13,6 +13,7 @@ from variorum.models.copying.interface import CopyModel
 from variorum.models.copying.parameters import priors
 from variorum.models.likelihood.chunks import map_over_patterns
 from variorum.models.likelihood.messages import pass_down, pass_up
+from variorum.models.likelihood.network import USUAL_SHARE, Network, build_network
 from variorum.models.likelihood.patterns import Block, Patterns, build_patterns, node_capacity
 from variorum.models.likelihood.transitions import TINY, TransitionModel
 from variorum.models.trees.tree import Tree, parents_of, tree_from_parents
@@ -67,6 +68,20 @@ def total_log_likelihood(model: CopyModel, blocks: tuple[Block, ...], tree: Tree
     return pointwise_log_likelihood(model, blocks, tree)[1]
 
 
+def site_log_likelihoods(model: CopyModel, patterns: Patterns, network: Network) -> Float[Array, " site"]:
+    """log Σ_c P(choice c of exemplars) P(site | the tree of c); 0 for a site that does not count."""
+    by_site = _on_each_tree(model, patterns.blocks, network.trees)[:, patterns.slot]
+    # The sum is taken as a linear function of the chances, so that its gradient holds at 0 and 1 too.
+    peak = jax.lax.stop_gradient(jnp.where(network.chances > 0, by_site, -jnp.inf).max(axis=0))
+    mixed = jnp.log((network.chances * jnp.exp((by_site - peak).clip(max=60))).sum(axis=0)) + peak
+    return mixed * ((patterns.slot >= 0) & patterns.sites.counted)
+
+
+@jax.jit
+def _on_each_tree(model: CopyModel, blocks: tuple[Block, ...], trees: Tree) -> Float[Array, "choice slot"]:
+    return jax.lax.map(lambda tree: pointwise_log_likelihood(model, blocks, tree)[0], trees)
+
+
 def lay_out(
     collation: Collation, stemma: Stemma, model: CopyModel, coding: Coding
 ) -> tuple[Patterns, Tree, list[str]]:
@@ -109,15 +124,21 @@ def log_likelihood(
     model: CopyModel,
     *,
     rates: Mapping[str, Any] | None = None,
+    shares: Any = USUAL_SHARE,
     coding: Coding = "verbatim",
 ) -> Float[Array, ""]:
     """log P(collation | stemma, model), with lost manuscripts and lacunae summed out.
 
-    It can be differentiated, compiled and mapped with respect to the model and the rates.
+    It can be differentiated, compiled and mapped with respect to the model, the rates and the shares.
 
     Args:
         rates: The rate of the edge above each named manuscript; 1 where not given.
+        shares: The chance that a dashed edge is followed at a site: one number, one for each edge,
+            or a row for each edge with one for each unit.
     """
     require_values(model)
     patterns, tree, names = lay_out(collation, stemma, model, coding)
-    return total_log_likelihood(model, patterns.blocks, with_rates(tree, names, rates) if rates else tree)
+    tree = with_rates(tree, names, rates) if rates else tree
+    if not len(stemma.contamination):
+        return total_log_likelihood(model, patterns.blocks, tree)
+    return site_log_likelihoods(model, patterns, build_network(stemma, tree, patterns.sites, shares)).sum()

@@ -7,6 +7,7 @@ from jaxtyping import Array, Int
 
 from variorum.models.categorical import draw_index
 from variorum.models.copying.interface import CopyModel
+from variorum.models.likelihood.network import Network
 from variorum.models.likelihood.patterns import Block
 from variorum.models.likelihood.transitions import TransitionModel, build_transitions
 from variorum.models.trees.tree import Tree
@@ -55,3 +56,19 @@ def draw_collation(
     return jnp.concatenate(
         [_draw_block(key, build_transitions(model, block), block, tree) for key, block in keyed], axis=1
     )
+
+
+@jax.jit
+def draw_sites(
+    rng_key: Array, model: CopyModel, blocks: tuple[Block, ...], slot: Int[Array, " site"], network: Network
+) -> Int[Array, "node site"]:
+    """Choose the exemplars at each site, and copy it down that tree. No two sites may share a `slot`."""
+    choice_key, rng_key = jax.random.split(rng_key)
+    choices = jax.random.categorical(choice_key, jnp.log(network.chances), axis=0)
+
+    def fill(choice: Array, states: Array) -> Array:
+        tree = jax.tree.map(lambda stacked: stacked[choice], network.trees)
+        return jnp.where(choices == choice, draw_collation(rng_key, model, blocks, tree)[:, slot], states)
+
+    blank = jnp.zeros((len(blocks[0].evidence), len(slot)), jnp.int32)
+    return lax.fori_loop(0, len(network.chances), fill, blank)

@@ -69,6 +69,23 @@ class Patterns:
     def capacity(self) -> int:
         return len(self.blocks[0].evidence)
 
+    @property
+    def num_slots(self) -> int:
+        return sum(len(block.counts) for block in self.blocks)
+
+    def without(self, nodes: Bool[np.ndarray, " node"], sites: Bool[np.ndarray, " site"]) -> "Patterns":
+        """With a lacuna in these nodes wherever the pattern is that of one of these sites."""
+        hidden = np.zeros((self.capacity, self.num_slots), bool)
+        hidden[np.ix_(np.flatnonzero(nodes), self.slot[sites & (self.slot >= 0)])] = True
+        parts = np.split(
+            hidden[:, None], np.cumsum([len(block.counts) for block in self.blocks])[:-1], axis=2
+        )
+        blocks = tuple(
+            x._replace(evidence=np.asarray(x.evidence) | (part & (np.asarray(x.seen) | np.asarray(x.unseen))))
+            for x, part in zip(self.blocks, parts, strict=True)
+        )
+        return replace(self, blocks=jax.device_put(blocks))
+
     def trimmed(self, num_nodes: int) -> "Patterns":
         """With little more room than this many nodes need; a stemma has fewer than the sampler's trees."""
         capacity = round_up(num_nodes, 64, steps=4)
@@ -125,19 +142,6 @@ def tight_shapes(needs: np.ndarray) -> list[tuple[int, int]]:
             options.append((cost + overhead + width * size, [*shapes, (width, size)]))
         best[width] = min(options)
     return best[widths[-1]][1]
-
-
-def shapes_like(blocks: Sequence[Block]) -> Shapes:
-    """Those of these blocks if the patterns fit them, so that no more need be compiled."""
-
-    def shapes(needs: np.ndarray) -> list[tuple[int, int]]:
-        widths, room = [block.width for block in blocks], [len(block.counts) for block in blocks]
-        sizes = _sizes(needs, widths)
-        # A pattern may go into any block that is wide enough.
-        fits = sizes.sum() == len(needs) and (np.cumsum((room - sizes)[::-1]) >= 0).all()
-        return list(zip(widths, room, strict=True)) if fits else tight_shapes(needs)
-
-    return shapes
 
 
 def _sizes(needs: np.ndarray, widths: Sequence[int]) -> np.ndarray:

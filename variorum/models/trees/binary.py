@@ -10,12 +10,11 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 from jaxtyping import Array, Float, Int
 
 from variorum.models.trees.constraints import Limits
 from variorum.models.trees.tree import NO_PARENT, top_down
-from variorum.runtime.loops import at
+from variorum.runtime.loops import at, bounded_while
 
 
 class _Jump(NamedTuple):
@@ -59,8 +58,8 @@ class BinaryTree(NamedTuple):
             twice = jump.longer.at[jump.longer].get(mode="promise_in_bounds", wrap_negative_indices=False)
             return _Jump(jump.longer, twice)
 
-        return lax.while_loop(
-            lambda jump: (jump.shorter != jump.longer).any(), double, _Jump(nodes, above)
+        return bounded_while(
+            lambda jump: (jump.shorter != jump.longer).any(), double, _Jump(nodes, above), len(nodes)
         ).longer
 
     def keeps(self, limits: Limits) -> Array:

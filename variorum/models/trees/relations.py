@@ -29,6 +29,12 @@ def clades(parents: np.ndarray, num_witnesses: int) -> list[int]:
     return below[:-1]
 
 
+def branches(parents: np.ndarray, below: list[int], node: int) -> list[int]:
+    """The witnesses that each of a node's edges leads to, as bits, given the tree's `clades`."""
+    outside = below[parents.argmin()] ^ below[node]
+    return [below[copy] for copy in np.flatnonzero(parents == node)] + [outside] * (outside != 0)
+
+
 def splits(parents: np.ndarray, num_witnesses: int, *, rooted: bool) -> list[int]:
     """For each node, the witnesses that its edge sets apart, as bits.
 

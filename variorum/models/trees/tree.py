@@ -112,7 +112,7 @@ def reroot_with_rates(parents: np.ndarray, rates: np.ndarray, root: int) -> tupl
 def parents_of(stemma: Stemma, witnesses: Sequence[str]) -> tuple[np.ndarray, list[str]]:
     """A stemma's tree and node names, `witnesses` first. Its other nodes count as lost.
 
-    Edges marked as contamination are left out, since the likelihood is that of a tree.
+    Dashed edges are left to `likelihood.network`.
     """
     if absent := [siglum for siglum in witnesses if siglum not in stemma.names]:
         raise InputError(f"The stemma lacks these witnesses of the collation: {', '.join(absent)}.")

@@ -1,7 +1,7 @@
 // A reading that more than this share of the witnesses have says little about any two of them.
 const RARE = 1 / 3;
 
-/** The two ends of an edge, and the nodes on the inner side: the copy's, or if unrooted the smaller. */
+/** The two ends of an edge, and the nodes on the inner side: the copy's, or if that is not known the smaller. */
 function sides(edge) {
   const [exemplar, copy] = DATA.edges[edge];
   const reach = (from, barred) => {
@@ -10,7 +10,8 @@ function sides(edge) {
     return found;
   };
   const group = reach(copy, exemplar);
-  const turned = !DATA.rooted && 2 * witnesses.filter((witness) => group.has(witness)).length > numWitnesses;
+  const turned =
+    !DATA.directed[edge] && 2 * witnesses.filter((witness) => group.has(witness)).length > numWitnesses;
   return turned
     ? { inner: exemplar, outer: copy, group: reach(exemplar, copy) }
     : { inner: copy, outer: exemplar, group };

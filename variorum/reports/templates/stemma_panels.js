@@ -93,7 +93,7 @@ function highlight(chosen, group = new Set()) {
 
 const edgeName = (edge) => [
   siglum(DATA.edges[edge][0]),
-  DATA.rooted ? "\u200e → " : "\u200e – ",
+  DATA.directed[edge] ? "\u200e → " : "\u200e – ",
   siglum(DATA.edges[edge][1]),
 ];
 const edgeButton = (edge) =>

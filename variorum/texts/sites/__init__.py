@@ -1,5 +1,5 @@
 """A collation coded as the sites that a copy model sees."""
 
-from variorum.texts.sites.sites import Kind, Sites, SiteText
+from variorum.texts.sites.sites import Habit, Kind, Sites, SiteText
 
-__all__ = ["Kind", "SiteText", "Sites"]
+__all__ = ["Habit", "Kind", "SiteText", "Sites"]

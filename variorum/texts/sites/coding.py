@@ -2,7 +2,9 @@
 
 import unicodedata
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
+from itertools import groupby
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -10,8 +12,9 @@ from rapidfuzz.distance import Indel
 
 from variorum.errors import InputError
 from variorum.texts.collation import LACUNA, OMISSION, Collation
+from variorum.texts.sites.habits import allow_for_habits
 from variorum.texts.sites.omissions import omission_sites
-from variorum.texts.sites.sites import Kind, Layer, SiteCollector, Sites, SiteText
+from variorum.texts.sites.sites import CAPITAL, SMALL, WORD_MARK, Kind, Layer, SiteCollector, Sites, SiteText
 
 type Coding = Literal["events", "verbatim", "paper"]
 
@@ -26,13 +29,14 @@ def code(collation: Collation, coding: Coding = "events") -> Sites:
         coding: "verbatim" makes one site of each unit, with an omission as one more reading.
             "paper" is the same with omissions as missing data. "events" gives the word, its spelling,
             its capital and its punctuation a site each, and counts a change that spans several
-            units, such as a long omission or a transposition, once.
+            units, such as a long omission or a transposition, once. It also finds the scribes' habits,
+            and takes no agreement in one as a sign of kinship.
     """
     if coding not in get_args(Coding.__value__):
         raise InputError(f"Unknown coding {coding!r}. Choose events, verbatim or paper.")
     collector = SiteCollector(collation)
     if coding == "events" and not collation.symbolic:
-        return collector.finish(_collect_events(collector))
+        return _events(collector)
     for unit, readings in enumerate(collation.readings):
         labels = tuple(None if coding == "paper" and text == OMISSION else text for text in readings)
         for site in collector.divide(unit, ((Kind.WORD, labels),)):
@@ -56,7 +60,7 @@ def _parts(reading: str) -> _Parts:
     start, stop = inside[0], inside[-1] + 1
     letters = reading[start:stop]
     bare = "".join(sign for sign in unicodedata.normalize("NFD", letters.casefold()) if sign.isalnum())
-    marks = f"{reading[:start]}–{reading[stop:]}".replace(" ", "")
+    marks = f"{reading[:start]}{WORD_MARK}{reading[stop:]}".replace(" ", "")
     return _Parts(letters, letters[0].lower() + letters[1:], bare, marks)
 
 
@@ -112,7 +116,7 @@ def _differences(readings: Sequence[str]) -> Iterator[tuple[Kind, Sequence[str |
         if word is not None
     ]
     varied = [labels for labels in spellings if len(set(labels) - {None}) > 1]
-    capitals = [("Capital" if x.letters != x.folded else "small") if x.letters else None for x in parts]
+    capitals = [(CAPITAL if x.letters != x.folded else SMALL) if x.letters else None for x in parts]
     if len(set(capitals) - {None}) > 1:
         varied.append(capitals)
     for labels in varied or [
@@ -120,6 +124,28 @@ def _differences(readings: Sequence[str]) -> Iterator[tuple[Kind, Sequence[str |
     ]:
         yield Kind.SPELLING, labels
     yield Kind.PUNCTUATION, [part.marks or None for part in parts]
+
+
+def _events(collector: SiteCollector) -> Sites:
+    num_words = _collect_events(collector)
+    written = collector.texts
+    habits = allow_for_habits(collector)
+    collector.texts = list(_with_echoes(collector.texts, collector.collation))
+    sites = collector.finish(num_words)
+    return replace(sites, habits=habits, as_written=replace(sites, texts=tuple(written))) if habits else sites
+
+
+def _with_echoes(texts: Sequence[SiteText], collation: Collation) -> Iterator[SiteText]:
+    """Mark each site that divides the witnesses just as one in the unit next before it does."""
+    recent: set[int] = set()
+    for unit, sites in groupby(texts, lambda site: site.units.start):
+        adjoins = not (collation.shared_text and collation.shared_text[unit].strip())
+        before, recent = recent, set()
+        for site in sites:
+            if len(site.readings) > 1:
+                recent.add(site.column)
+                site = site._replace(echo=site.echo or (adjoins and site.column in before))
+            yield site
 
 
 def _collect_events(collector: SiteCollector) -> int:
@@ -136,26 +162,20 @@ def _collect_events(collector: SiteCollector) -> int:
     # A site without variation only tells how much text there is to go wrong. One column for all
     # such sites between two lacunae keeps their number small.
     known = collation.states != LACUNA
-    coverage = np.where(known.T, np.int16(0), np.int16(LACUNA))
     presence = (1 - omitted.sum(axis=0) / known.sum(axis=0).clip(1)).tolist()
     num_words = 0.0
-    recent: set[int] = set()
     for unit, readings in enumerate(collation.readings):
         if not readings:
             continue
-        constant = collector.column(coverage[unit])
+        constant = collector.constant(unit)
         shared_words = len(collation.shared_text[unit].split()) if collation.shared_text else 0
         if shared_words:
-            recent = set()
             silent = [SiteText(kind, range(unit, unit), ("",), (), constant) for kind in Kind]
             collector.texts += silent * shared_words
         sites = collector.divide(unit, _layers(tuple(readings)), constant)
         sites += omissions.get(unit) or [SiteText(Kind.OMISSION, range(unit, unit), ("",), (), constant)]
         for site in sites:
-            if len(site.readings) == 1:
-                collector.texts.append(site if site.column == constant else site._replace(column=constant))
-            else:
-                collector.texts.append(site._replace(echo=True) if site.column in recent else site)
-        recent = {site.column for site in sites if len(site.readings) > 1}
+            is_in_place = len(site.readings) > 1 or site.column == constant
+            collector.texts.append(site if is_in_place else site._replace(column=constant))
         num_words += shared_words + presence[unit]
     return round(num_words)

@@ -1,5 +1,6 @@
 """Sites: the characters that a copy model sees, each a partition of the witnesses."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -21,6 +22,27 @@ class Kind(IntEnum):
     SPELLING = 1
     PUNCTUATION = 2
     OMISSION = 3
+
+
+CAPITAL, SMALL = "Capital", "small"
+"""The readings of a site that records whether a word has a capital."""
+
+WORD_MARK = "–"
+"""Stands for the word in the readings of a site that records the punctuation round it."""
+
+
+class Habit(NamedTuple):
+    """An exchange that a witness makes again and again, by its own scribe's habit or an earlier one's.
+
+    Attributes:
+        places: How often the witness has it against a commoner reading.
+        chances: About how often it could have.
+    """
+
+    witness: str
+    habit: str
+    places: int
+    chances: int
 
 
 class SiteText(NamedTuple):
@@ -50,6 +72,8 @@ class Sites:
     Attributes:
         ambiguous: For a column, the states of each witness that has one of several.
         words_per_site: Scales a rate per word to a rate per site, since a word may have several sites.
+        habits: A cell that one of these accounts for allows the exemplar's form too.
+        as_written: The sites before that was done; None where there are no habits.
     """
 
     collation: Collation
@@ -57,6 +81,8 @@ class Sites:
     columns: Int[np.ndarray, "column witness"]
     ambiguous: Mapping[int, Mapping[int, tuple[int, ...]]]
     words_per_site: float
+    habits: tuple[Habit, ...] = ()
+    as_written: "Sites | None" = None
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -84,6 +110,15 @@ class Sites:
         return np.array([fmean(weights[unit] for unit in span) if span else 1.0 for span in spans])
 
     @cached_property
+    def variant_sizes(self) -> Int[np.ndarray, " variant"]:
+        """How many witnesses have each reading of the counted sites, the commonest of each site apart."""
+        uses = Counter(self.texts[site].column for site in self.variable[self.counted[self.variable]])
+        sizes = [
+            np.sort(np.bincount(self.columns[column] + 1)[1:])[:-1].repeat(n) for column, n in uses.items()
+        ]
+        return np.concatenate([np.zeros(0, int), *sizes])
+
+    @cached_property
     def _firsts_of_units(self) -> tuple[np.ndarray, np.ndarray]:
         return np.unique([text.units.start for text in self.texts], return_index=True)
 
@@ -93,18 +128,6 @@ class Sites:
         sums = np.zeros((*values.shape[:-1], self.collation.num_units), values.dtype)
         sums[..., units] = np.add.reduceat(values, firsts, axis=-1)
         return sums
-
-    def with_states(self, states: Int[np.ndarray, "site witness"]) -> "Sites":
-        """The same sites with other cells. An ambiguous cell stays so."""
-        collector = SiteCollector(self.collation)
-        numbers = (
-            collector.column(row, self.ambiguous.get(x.column))
-            for row, x in zip(states, self.texts, strict=True)
-        )
-        collector.texts = [
-            text._replace(column=number) for text, number in zip(self.texts, numbers, strict=True)
-        ]
-        return replace(collector.finish(0), words_per_site=self.words_per_site)
 
     def resampled(self, rng: np.random.Generator) -> "Sites":
         """A bootstrap sample of the counted sites."""
@@ -153,6 +176,28 @@ class SiteCollector:
                 self._ambiguous[number] = dict(ambiguous)
         return number
 
+    def constant(self, unit: int) -> int:
+        """The column of a site without variation, which only tells who has text at the unit."""
+        return self.column(np.where(self.collation.states[:, unit] == LACUNA, LACUNA, 0))
+
+    def states(self, column: int) -> Int[np.ndarray, " witness"]:
+        return self._columns[column]
+
+    def possible(self, site: SiteText) -> Bool[np.ndarray, "witness state"]:
+        """The states that each witness may have; none for a lacuna."""
+        possible = self._columns[site.column][:, None] == np.arange(len(site.readings))
+        for witness, states in self._ambiguous.get(site.column, {}).items():
+            possible[witness, list(states)] = True
+        return possible
+
+    def column_of(self, possible: Bool[np.ndarray, "witness state"]) -> int:
+        """The inverse of `possible`."""
+        counts = possible.sum(axis=1)
+        ambiguous = {
+            x: tuple(np.flatnonzero(possible[x]).tolist()) for x in np.flatnonzero(counts > 1).tolist()
+        }
+        return self.column(np.where(counts == 1, possible.argmax(axis=1), LACUNA), ambiguous)
+
     def divide(self, unit: int, layers: tuple[Layer, ...], constant: int | None = None) -> list[SiteText]:
         """A site for each layer that shows a reading. Those with just one get the column `constant`."""
         cells, choices = self.collation.states[:, unit], self._choices.get(unit, {})
@@ -161,11 +206,11 @@ class SiteCollector:
         for kind, readings, state_of in _numbered(layers, attested):
             column = constant
             if column is None or len(readings) > 1:
-                column = self._column_of(state_of, cells, choices)
+                column = self._column_of_cells(state_of, cells, choices)
             sites.append(SiteText(kind, units, readings, state_of, column))
         return sites
 
-    def _column_of(
+    def _column_of_cells(
         self, state_of: tuple[int, ...], cells: np.ndarray, choices: Mapping[int, tuple[int, ...]]
     ) -> int:
         states = np.array([*state_of, LACUNA], np.int16)[cells]
