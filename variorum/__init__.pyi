@@ -18,6 +18,7 @@ from .inference.summaries.stemma_fit import StemmaFit as StemmaFit
 from .models.likelihood.evaluate import log_likelihood as log_likelihood
 from .models.trees.constraints import Constraints as Constraints
 from .reports.drawing import draw_stemma as draw_stemma
+from .reports.edition import write_edition as write_edition
 from .reports.stemma_page import stemma_report as stemma_report
 from .simulation.traditions import Tradition as Tradition
 from .simulation.traditions import simulate_tradition as simulate_tradition

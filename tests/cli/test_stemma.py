@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from itertools import islice
 from subprocess import PIPE
 from xml.etree import ElementTree
 
@@ -14,6 +15,7 @@ import variorum
 from variorum.cli import COMMANDS, main
 from variorum.formats.tables.spreadsheet import unprotect
 from variorum.reports import stemma_results
+from variorum.texts.stemma import lost_names
 
 every_method = pytest.mark.parametrize("method", ["posterior", "semstem", "chow-liu", "nj"])
 
@@ -88,6 +90,33 @@ def test_the_result_files_tell_one_story(run, tmp_path):
     assert (record["seed"], record["settings"]["method"], record["rooted"]) == (4, "nj", True)
 
 
+@pytest.mark.parametrize(("root", "option"), [("A", ["--lemmas"]), ("D", ["--earlier", "mine.csv"])])
+def test_the_editors_judgements_root_the_stemma(run, tmp_path, root, option):
+    # A chain from A to D, which the readings alone cannot turn either way.
+    rows = [[["heron", "marsh"][place > unit % 3] for place in range(4)] for unit in range(24)]
+    rows += [["reed"] * 4] * 200
+    lemmas = [row["ABCD".index(root)] for row in rows]
+    (tmp_path / "mine.csv").write_text(
+        delimited([["unit", "reading"], *([str(n), x] for n, x in enumerate(lemmas, 1))])
+    )
+    table = delimited([["lemma", *"ABCD"], *([lemma, *row] for lemma, row in zip(lemmas, rows, strict=True))])
+    assert run(table, *option, method="chow-liu") == 0
+    assert {row["parent"] for row in edge_rows()} - {row["child"] for row in edge_rows()} == {root}
+    assert variorum.read_collation("out/edition.xml").lemmas == tuple(lemmas[:24])
+    assert (tmp_path / "out" / "errors.csv").read_text("utf-8").count("separative") == 24
+
+    assert run(table, method="chow-liu") == 0
+    assert not {"edition.xml", "errors.csv"} & set(os.listdir("out"))
+
+
+def test_lost_manuscripts_are_not_named_like_anything_in_the_edition(run):
+    sigla = ["α", "β", "A", "B", "o"]
+    rows = [[["heron", "marsh"][place > unit % 4] for place in range(5)] for unit in range(8)]
+    assert run(delimited([sigla, *rows]), "--exclude", "β", "--bifurcating") == 0
+    assert set(variorum.read_stemma("out/stemma.dot").lost) <= set("γδε")
+    assert not {"α2", "ο", "ο2"} & set(islice(lost_names(sigla), 50))
+
+
 def test_hostile_sigla_and_readings_stay_text_in_every_file(run, tmp_path):
     hostile = ["<script>alert(1)</script>", '"; x', "=1+1", "a -> b", "(A,B):1;[&x]\\", "α"]
     rows = [[hostile[(unit + (place > unit)) % 6] for place in range(6)] for unit in range(5)]
@@ -111,6 +140,8 @@ def test_hostile_sigla_and_readings_stay_text_in_every_file(run, tmp_path):
         (["--root", "Z"], "Z is not a witness"),
         (["--require", "A-B"], "Cannot read the edge"),
         (["--require", "A>B", "--require", "B>A"], "cycle"),
+        (["--earlier", "absent.csv"], "no file absent.csv"),
+        (["--lemmas"], "no lemmas"),
         (["--alpha", "2"], "alpha"),
         (["--weight", "spelling"], "Cannot read the weight"),
         (["--weight", "ink=2"], "ink"),

@@ -1,16 +1,20 @@
 """The options that choose a copy model and say what is known beforehand."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
+from variorum.cli.reading import ReadingOptions
 from variorum.errors import InputError
 
 if TYPE_CHECKING:
+    from variorum.formats.tables.judgements import Judged
     from variorum.inference.stemmata.methods import Method
     from variorum.models.copying.interface import CopyModel
     from variorum.models.trees.constraints import Constraints
+    from variorum.texts.collation import Collation
 
 _Repeated = Annotated[list[str], Parameter(negative=())]
 _Flag = Annotated[bool, Parameter(negative=())]
@@ -78,7 +82,35 @@ class KnownOptions:
         return Constraints(self.root, required, forbidden, self.dates)
 
 
-DEFAULT_MODEL, NOTHING_KNOWN = ModelOptions(), KnownOptions()
+@Parameter(name="*", group="Your judgements of the earlier reading")
+@dataclass(frozen=True, kw_only=True)
+class JudgementOptions:
+    """Readings that the editor takes to be earlier than their variants, which roots the stemma.
+
+    Attributes:
+        earlier: A table with the columns unit and reading. Write om. for an omission.
+        lemmas: Take each lemma of the collation as the earlier reading, unless --earlier gives another.
+    """
+
+    earlier: Path | None = None
+    lemmas: _Flag = False
+
+    def read(self, collation: "Collation", reading: ReadingOptions) -> "Judged":
+        from variorum.formats.tables.judgements import Judged, judged_by_lemmas, read_judgements
+        from variorum.inference.stemmata.screening import without_blank_witnesses
+
+        sources = []
+        if self.lemmas:
+            sources.append(judged_by_lemmas(without_blank_witnesses(collation)))
+        if self.earlier:
+            is_part = reading.takes_a_part or bool(collation.consulted)
+            used = without_blank_witnesses(collation)
+            sources.append(read_judgements(self.earlier, used, ignore=reading.ignored, is_part=is_part))
+        earlier = {number: text for source in sources for number, text in source.earlier.items()}
+        return Judged(earlier, [note for source in sources for note in source.notes])
+
+
+DEFAULT_MODEL, NOTHING_KNOWN, NO_JUDGEMENTS = ModelOptions(), KnownOptions(), JudgementOptions()
 
 
 def _weight(text: str) -> tuple[str, float]:

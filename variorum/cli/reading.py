@@ -54,6 +54,16 @@ class ReadingOptions:
     sheet: str | None = None
     encoding: str | None = None
 
+    @property
+    def ignored(self) -> list[str]:
+        return _items(self.ignore)
+
+    @property
+    def takes_a_part(self) -> bool:
+        """Whether some of the file's units or witnesses may be left out."""
+        choices = (self.only, self.exclude, self.section, self.types, self.type_weight)
+        return any(choices) or self.correctors == "omit"
+
     def read(self, path: Path) -> "Collation":
         from variorum.formats.collation_files import read_collation
 
@@ -65,7 +75,7 @@ class ReadingOptions:
             type_weights=dict(map(_type_weight, _items(self.type_weight))),
             exclude=_items(self.exclude),
             section=self.section,
-            ignore=_items(self.ignore),
+            ignore=self.ignored,
             correctors=self.correctors,
             collated=_items(self.collated),
             dates=dict(map(_date, _items(self.date))),

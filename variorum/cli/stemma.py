@@ -7,7 +7,14 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 from cyclopts.types import NonNegativeInt, PositiveFloat, PositiveInt
 
-from variorum.cli.modelling import DEFAULT_MODEL, NOTHING_KNOWN, KnownOptions, ModelOptions
+from variorum.cli.modelling import (
+    DEFAULT_MODEL,
+    NO_JUDGEMENTS,
+    NOTHING_KNOWN,
+    JudgementOptions,
+    KnownOptions,
+    ModelOptions,
+)
 from variorum.cli.reading import DEFAULT_READING, ReadingOptions
 
 _Flag = Annotated[bool, Parameter(negative=())]
@@ -30,6 +37,7 @@ def stemma(
     scheduler: str | None = None,
     modelling: ModelOptions = DEFAULT_MODEL,
     known: KnownOptions = NOTHING_KNOWN,
+    judgements: JudgementOptions = NO_JUDGEMENTS,
     reading: ReadingOptions = DEFAULT_READING,
 ) -> None:
     """Infer who copied whom.
@@ -53,23 +61,32 @@ def stemma(
     from variorum.reports.provenance import write_run
     from variorum.reports.stemma_results import STEMMA_FILES, write_stemma_results
 
-    with result_folder(out, STEMMA_FILES, inputs=[input]) as staging:
+    inputs = [input, *filter(None, [judgements.earlier])]
+    with result_folder(out, STEMMA_FILES, inputs=inputs) as staging:
         collation = reading.read(input)
         print(*collation.notes, sep="\n", end="\n" * bool(collation.notes))
+        judged = judgements.read(collation, reading)
 
         from dataclasses import asdict, replace
 
         from variorum import compile_cache
         from variorum.inference import Sampling, Search, semstem
         from variorum.inference.stemmata.methods import infer_stemma
+        from variorum.inference.summaries.errors import has_archetype
+        from variorum.models.copying.bias import Judgements
 
         compile_cache.enable()
+        model = None
+        if modelling != DEFAULT_MODEL or judged.earlier:
+            model = modelling.model(method, paper=paper)
+            if judged.earlier:
+                model = Judgements(model, earlier=dict(judged.earlier.items()))
         search = semstem.PAPER if paper else Search()
         fit = infer_stemma(
             collation,
             method,
             seed,
-            model=modelling.model(method, paper=paper) if modelling != DEFAULT_MODEL else None,
+            model=model,
             coding=modelling.coding,
             constraints=known.constraints(collation.witnesses),
             search=replace(search, restarts=restarts or search.restarts),
@@ -81,14 +98,21 @@ def stemma(
             scheduler=scheduler,
             progress=sys.stderr.isatty(),
         )
+        fit = replace(fit, notes=(*judged.notes, *fit.notes))
         write_stemma_results(fit, staging, f"Stemma of {input.resolve().name}", for_print=for_print)
         notes = [*fit.collation.notes, *fit.notes]
         write_run(
             staging,
             "stemma",
-            settings={"method": fit.method, **fit.settings, **asdict(reading), "copying": asdict(modelling)},
+            settings={
+                "method": fit.method,
+                **fit.settings,
+                **asdict(reading),
+                "copying": asdict(modelling),
+                "judgements": asdict(judgements),
+            },
             seed=seed,
-            inputs=[input],
+            inputs=inputs,
             rooted=fit.stemma.rooted,
             log_likelihood=fit.log_likelihood,
             parameters=fit.parameters,
@@ -97,4 +121,9 @@ def stemma(
             contamination=[asdict(case) for case in fit.contamination[:20]],
             notes=notes,
         )
-    print(*notes[len(collation.notes) :], *fit.summary(), f"Open {out / 'report.html'}", sep="\n")
+    edition = (
+        f"The archetype's text is in {out / 'edition.xml'}, and each family's errors are in errors.csv."
+        if has_archetype(fit)
+        else "edition.xml and errors.csv need a root: see --earlier, --lemmas, --root and --directed."
+    )
+    print(*notes[len(collation.notes) :], *fit.summary(), edition, f"Open {out / 'report.html'}", sep="\n")

@@ -12,15 +12,21 @@ if TYPE_CHECKING:
 STEMMA_FILES = (
     *(f"stemma.{ending}" for ending in ("dot", "nwk", "svg", "pdf", "png")),
     *("edges.csv", "exemplars.csv", "habits.csv", "contamination.csv", "borrowings.csv"),
+    *("errors.csv", "edition.xml"),
     *("posterior.nc", "report.html"),
 )
 
 
 def write_stemma_results(fit: "StemmaFit", folder: Path, title: str, *, for_print: bool = False) -> None:
-    """Write `STEMMA_FILES` into a folder that exists; the PDF and PNG only `for_print`."""
+    """Write `STEMMA_FILES` into a folder that exists; the PDF and PNG only `for_print`.
+
+    The errors and the edition are written only if the stemma has an archetype.
+    """
     from variorum.inference.summaries.borrowings import Borrowing, borrowed_readings, stretch_labels
+    from variorum.inference.summaries.errors import FamilyError, family_errors, has_archetype
     from variorum.inference.summaries.lines import surviving_exemplars
     from variorum.reports.drawing import draw_stemma
+    from variorum.reports.edition import write_edition
     from variorum.reports.stemma_page import stemma_report
 
     for ending in ("dot", "nwk"):
@@ -46,5 +52,9 @@ def write_stemma_results(fit: "StemmaFit", folder: Path, title: str, *, for_prin
     write_csv(folder / "contamination.csv", [*columns, "stretches"], claims)
     readings = [row for case in drawn for row in borrowed_readings(fit, case)]
     write_csv(folder / "borrowings.csv", Borrowing._fields, readings)
+    if has_archetype(fit):
+        errors = ([", ".join(x) if isinstance(x, tuple) else x for x in row] for row in family_errors(fit))
+        write_csv(folder / "errors.csv", FamilyError._fields, errors)
+        write_edition(fit, folder / "edition.xml", f"{title}: the archetype's text")
     fit.save(folder / "posterior.nc")
     (folder / "report.html").write_text(stemma_report(fit, title), encoding="utf-8", errors="replace")

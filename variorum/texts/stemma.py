@@ -15,11 +15,16 @@ if TYPE_CHECKING:
     import networkx as nx
 
 _GREEK = "αβγδεζηθικλμνξοπρστυφχψω"
+_LOOK_ALIKES = {"ο": "o", "ν": "v"}
 
 
 def lost_names(taken: Collection[str]) -> Iterator[str]:
-    """Greek letters for lost manuscripts (α ... ω, α2 ...), passing over names already in use."""
-    names = (letter + (str(lap) if lap > 1 else "") for lap in count(1) for letter in _GREEK)
+    """Greek letters for lost manuscripts (α ... ω, α2 ...), passing over names already in use.
+
+    Where α is in use α2 is passed over too, since it would be read as its second hand.
+    """
+    letters = [x for x in _GREEK if x not in taken and _LOOK_ALIKES.get(x, x) not in taken] or ["lost "]
+    names = (x + (str(lap) if lap > 1 or len(x) > 1 else "") for lap in count(1) for x in letters)
     return (name for name in names if name not in taken)
 
 

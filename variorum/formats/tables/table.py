@@ -18,6 +18,7 @@ from variorum.formats.tables.marks import (
     SIGNS,
     cell_meanings,
     is_mark,
+    marked_gap,
     notes_on_marks,
 )
 from variorum.formats.tables.spreadsheet import protect, unprotect, write_csv, write_xlsx
@@ -70,7 +71,7 @@ def collation_from_grid(
 
     vocabulary = set().union(*rows)
     meanings = cell_meanings(rows, vocabulary, symbolic=symbolic, literal=is_explicit)
-    types, weights = (layout.beside.get(role) for role in (Role.TYPES, Role.WEIGHTS))
+    types, weights, lemmas = (layout.beside.get(role) for role in (Role.TYPES, Role.WEIGHTS, Role.LEMMA))
     collation = Collation.from_rows(
         sigla,
         (list(map(meanings.__getitem__, row)) for row in rows),
@@ -78,6 +79,7 @@ def collation_from_grid(
         symbolic=symbolic,
         notes=(*notes, *notes_on_marks(meanings)),
         unit_types=tuple(_types(types[unit]) for unit in kept) if types else (),
+        lemmas=tuple(_lemma(lemmas[unit], agrees) for unit in kept) if lemmas else (),
     )
     if empty == "auto" and LACUNA_MARK in vocabulary:
         empty = "omission"
@@ -99,6 +101,12 @@ def _are_numbered(rows: Grid, vocabulary: set[str]) -> bool:
 
 def _types(cell: str) -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, re.split("[,;]", cell))))
+
+
+def _lemma(cell: str, is_negative: bool) -> str | None:
+    """An empty lemma is an omission only in a table that gives every lemma."""
+    text = marked_gap(unprotect(cell))
+    return OMISSION if text == MARKED_OMISSION or (is_negative and not cell) else text or None
 
 
 def _weight(cell: str) -> float:

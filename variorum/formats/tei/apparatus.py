@@ -65,8 +65,11 @@ def collation_from_apparatus(
         reached = max(reached, step.stop)
     labels = tuple(_label(step.entry.element) for step in units)
     types = tuple(step.entry.types for step in units)
+    lemmas = tuple(step.entry.lemma_cell for step in units)
     collation = replace(
         collation,
+        lemmas=lemmas if any(lemmas) else (),
+        other_sigla=frozenset({*citations, *witnesses.declared, *witnesses.groups} - {*witnesses.sigla}),
         unit_labels=tuple(label or str(n) for n, label in enumerate(labels, 1)) if any(labels) else (),
         unit_types=types if any(types) else (),
         layers=witnesses.layers,

@@ -42,6 +42,9 @@ _FIRST_HAND = re.compile(r"first|main|orig|prima|\*", re.IGNORECASE)
 _ITALIC = re.compile(r"ital|\b(it|i|em)\b", re.IGNORECASE)
 _FEWEST_REMARKS = 3
 
+VERBATIM = "verbatim"
+"""As the `rend` of a reading, it says that these are the witness's words, though they look like a remark."""
+
 
 class Citation(NamedTuple):
     sigla: list[str]
@@ -56,6 +59,7 @@ class Entry:
     Attributes:
         lemma: The reading for which no witness is named, if there is one.
         printed: The text of the lemma, whoever has it.
+        lemma_cell: That text as a witness's cell would hold it.
         base: The lemma's citation, if it names just one witness.
         credited: Whether that reading is credited to an editor or an edition.
         conjectured: Whether it is marked as a conjecture.
@@ -70,6 +74,7 @@ class Entry:
     lemma: str | None = None
     lemma_element: Element | None = None
     printed: str | None = None
+    lemma_cell: str | None = None
     base: Citation | None = None
     credited: bool = False
     conjectured: bool = False
@@ -141,6 +146,7 @@ class EntryReader:
             entry.base = Citation(lemmas[0].sigla, lemmas[0].cell, lemmas[0].element)
         attested = [one for one in variants if one.sigla]
         printed = lemmas[0].cell if lemmas else entry.lemma
+        entry.lemma_cell = printed if isinstance(printed, str) else None
         entry.repeats_lemma = printed is not None and any(one.cell == printed for one in attested)
         entry.unread = [
             "conjecture" if one.is_editorial else "unattested"
@@ -287,7 +293,13 @@ def _deest_remarks(root: Element) -> set[Element]:
 
 
 def _is_deest(reading: Element) -> bool:
-    return "".join(reading.itertext()).strip().lower() == "deest"
+    return "".join(reading.itertext()).strip().lower() == "deest" and reading.get("rend") != VERBATIM
+
+
+def looks_like_remark(text: str) -> bool:
+    """Whether an apparatus would be taken to mean something else by these words, as by "om."."""
+    remarks = (_SAYS_OMISSION, _SAYS_LACUNA, _ADDITION)
+    return text.lower() == "deest" or any(remark.fullmatch(text) for remark in remarks)
 
 
 def _named(readings: list[_Reading], names: list[str]) -> list[_Reading]:
@@ -319,6 +331,8 @@ def _says(kind: str, cause: str) -> tuple[bool, bool]:
 
 def _cell(reading: _Reading, lemma: str | None) -> Cell:
     text, (is_omitted, is_lost) = reading.text, _says(reading.get("type"), reading.get("cause"))
+    if reading.get("rend") == VERBATIM:
+        return text
     if _SAYS_OMISSION.fullmatch(text) or (is_omitted and _OMITTED.fullmatch(text)):
         return OMISSION
     if is_lost or reading.get("n") in ("zz", "zu") or _SAYS_LACUNA.fullmatch(text):

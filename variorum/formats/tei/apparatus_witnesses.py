@@ -147,6 +147,11 @@ class WitnessList:
                 self.groups[siglum] = [name for name in manuscripts if name != siglum]
                 self.consensus.add(siglum)
 
+    @property
+    def declared(self) -> set[str]:
+        """The siglum of every witness, hand and group in the header."""
+        return set(self._aliases.values())
+
     def cited(self, attribute: str) -> list[str]:
         """The sigla in a wit attribute, which may lack their # or hold spaces."""
         return list(map(self._siglum_fn, self._citation.findall(tidy(attribute))))

@@ -64,7 +64,7 @@ def assemble(
     roots = estimate.roots(sites, limits) if is_rooted(model, limits) else None
     marginals = marginals_on(sites, model, parents, rates, dashed)
     require_finite(marginals.log_likelihood)
-    stemma = stemma_of(parents, collation.witnesses, rooted=False)
+    stemma = stemma_of(parents, collation.witnesses, rooted=False, taken=collation.other_sigla)
     contamination = np.array([edge[:2] for edge in dashed], int).reshape(-1, 2)
     stemma = replace(stemma, changes=marginals.changes[stemma.edges[:, 1]], contamination=contamination)
     if roots is not None:

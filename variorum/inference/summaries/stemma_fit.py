@@ -9,6 +9,7 @@ import numpy as np
 
 from variorum.errors import InputError
 from variorum.inference.summaries import borrowings, consensus, misfit, sentences
+from variorum.inference.summaries.errors import FamilyError, family_errors
 from variorum.inference.summaries.evidence import edge_evidence
 from variorum.inference.summaries.lines import surviving_exemplars
 from variorum.inference.summaries.record import Contamination, StemmaRecord
@@ -64,6 +65,10 @@ class StemmaFit(StemmaRecord):
         rows = edge_evidence(self.collation, self.stemma, self.reconstruction.best[0])
         return _table(list(rows), "parent child unit verdict reading other_reading")
 
+    def errors(self) -> "pd.DataFrame":
+        """Each family's conjunctive and separative errors, on the lines that have a direction."""
+        return _table(family_errors(self), " ".join(FamilyError._fields))
+
     def exemplars(self) -> "pd.DataFrame":
         """Each line from a survivor: the probability of ancestor against sister, and the readings against."""
         return _table(surviving_exemplars(self), "exemplar copy probability against")
@@ -91,25 +96,22 @@ class StemmaFit(StemmaRecord):
 
     def readings(self, node: str | None = None) -> "pd.DataFrame":
         """The probability of each reading at each unit in one manuscript, by default the archetype."""
-        weights = self._node_weights(node)
         rows = [
             (self.collation.unit_label(unit), reading, float(chance))
-            for unit, readings in enumerate(self.collation.readings)
-            for reading, chance in zip(readings, weights @ self.reconstruction.at_unit(unit), strict=True)
+            for unit, chances in enumerate(self.reading_probabilities(node))
+            for reading, chance in zip(self.collation.readings[unit], chances, strict=True)
         ]
         return _table(rows, "unit reading probability")
 
+    def reading_probabilities(self, node: str | None = None) -> list[np.ndarray]:
+        """The same as an array for each unit, in the order of `collation.readings`."""
+        weights = self._node_weights(node)
+        return [weights @ self.reconstruction.at_unit(unit) for unit in range(self.collation.num_units)]
+
     def text(self, node: str | None = None) -> str:
         """The likeliest text of one manuscript, by default the archetype, with its lacunae filled."""
-        weights = self._node_weights(node)
-        units = range(self.collation.num_units)
-        return running_text(
-            self.collation,
-            [
-                (weights @ self.reconstruction.at_unit(u)).argmax() if self.collation.readings[u] else LACUNA
-                for u in units
-            ],
-        )
+        chances = self.reading_probabilities(node)
+        return running_text(self.collation, [x.argmax() if len(x) else LACUNA for x in chances])
 
     def revisions(self, language: str = "") -> "Corpus":
         """Each edge as a document of modifications, for `infer_reasons`, without either text's lacunae."""
@@ -166,6 +168,8 @@ class StemmaFit(StemmaRecord):
 
     def _node_weights(self, node: str | None) -> np.ndarray:
         names = self.stemma.names
+        if node is None and self.stemma.rooted and not self.root_probabilities:
+            node = names[self.parents.argmin()]
         if node is None:
             chances = self.root_probabilities or dict.fromkeys(names, 1 / len(names))
             return np.array([chances[name] for name in names])

@@ -1,6 +1,6 @@
 """Trees as arrays, so that a new topology is new data and needs no compiling."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import jax
@@ -131,10 +131,12 @@ def parents_of(stemma: Stemma, witnesses: Sequence[str]) -> tuple[np.ndarray, li
     return parents, names
 
 
-def stemma_of(parents: np.ndarray, witnesses: Sequence[str], *, rooted: bool) -> Stemma:
+def stemma_of(
+    parents: np.ndarray, witnesses: Sequence[str], *, rooted: bool, taken: Iterable[str] = ()
+) -> Stemma:
     """The stemma of a tree, with nodes in the same order and lost ones lettered from the top."""
     names = [*witnesses, *[""] * (len(parents) - len(witnesses))]
-    letters = lost_names(set(witnesses))
+    letters = lost_names({*witnesses, *taken})
     for node in top_down(parents):
         if node >= len(witnesses):
             names[node] = next(letters)

@@ -49,6 +49,8 @@ class Collation:
         layers: The sigla that the file itself declares to be a hand or state of another.
         consulted: The sigla that an apparatus cites only now and then. Their few readings were
             chosen for being notable, so a stemma leaves them out.
+        lemmas: The edition's own reading at each unit, or None where it prints none; may be empty.
+        other_sigla: Those that the file has for groups, hands, editions and witnesses that were left out.
     """
 
     witnesses: tuple[str, ...]
@@ -65,6 +67,8 @@ class Collation:
     insets: Mapping[int, Inset] = field(default_factory=dict)
     layers: Mapping[str, Layer] = field(default_factory=dict)
     consulted: tuple[str, ...] = ()
+    lemmas: tuple[str | None, ...] = ()
+    other_sigla: frozenset[str] = frozenset()
 
     def __post_init__(self) -> None:
         check_limit(self.num_witnesses, MAX_WITNESSES, "witnesses")
@@ -73,8 +77,8 @@ class Collation:
             raise InputError(f"Repeated sigla: {', '.join(repeated)}. Give each witness its own siglum.")
         if self.states.shape != (self.num_witnesses, self.num_units):
             raise InputError(f"states has shape {self.states.shape}, which is not (witnesses, units).")
-        for name, values in (("unit_types", self.unit_types), ("unit_weights", self.unit_weights)):
-            if len(values) not in (0, self.num_units):
+        for name in ("unit_types", "unit_weights", "lemmas"):
+            if len(values := getattr(self, name)) not in (0, self.num_units):
                 raise InputError(f"{name} has {len(values):,} entries for {self.num_units:,} units.")
         if not all(0 < weight < np.inf for weight in self.unit_weights):
             raise InputError("The weight of a unit must be a positive number.")

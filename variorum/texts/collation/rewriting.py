@@ -19,6 +19,7 @@ def with_rows(collation: Collation, witnesses: Sequence[str], rows: Iterable[Seq
         ambiguous=fresh.ambiguous,
         dates={siglum: collation.dates[siglum] for siglum in witnesses if siglum in collation.dates},
         consulted=tuple(siglum for siglum in collation.consulted if siglum in witnesses),
+        other_sigla=collation.other_sigla.union(collation.witnesses).difference(witnesses),
     )
 
 
@@ -29,9 +30,9 @@ def map_readings(collation: Collation, respell_fn: Callable[[str], str]) -> Coll
     def respelled(cell: Cell) -> Cell:
         return respell_fn(cell) if isinstance(cell, str) else cell and tuple(map(respell_fn, cell))
 
-    return with_rows(
-        collation, collation.witnesses, (list(map(respelled, row)) for row in rows_of(collation))
-    )
+    rows = (list(map(respelled, row)) for row in rows_of(collation))
+    lemmas = tuple(lemma and respell_fn(lemma) for lemma in collation.lemmas)
+    return replace(with_rows(collation, collation.witnesses, rows), lemmas=lemmas)
 
 
 def rows_of(collation: Collation) -> Iterable[list[Cell]]:
@@ -72,6 +73,7 @@ def take_units(collation: Collation, units: Sequence[int]) -> Collation:
         },
         unit_types=kept(collation.unit_types),
         unit_weights=kept(collation.unit_weights),
+        lemmas=kept(collation.lemmas),
     )
 
 

@@ -148,13 +148,33 @@ def _with_echoes(texts: Sequence[SiteText], collation: Collation) -> Iterator[Si
             yield site
 
 
-def _collect_events(collector: SiteCollector) -> int:
-    """Add the sites of the "events" coding, and count the words of an average witness."""
-    collation = collector.collation
+def _omitted_words(collation: Collation) -> np.ndarray:
     omitted = np.zeros(collation.states.shape, bool)
     for unit, readings in enumerate(collation.readings):
         if OMISSION in readings and any(_parts(text).letters for text in readings):
             omitted[:, unit] = collation.states[:, unit] == readings.index(OMISSION)
+    return omitted
+
+
+def moved_passages(collation: Collation) -> list[tuple[range, range]]:
+    """The two places, as units, of each passage that the "events" coding takes as moved."""
+    if collation.symbolic:
+        return []
+    moves = []
+    first: dict[tuple[int, int], range] = {}
+    for site in omission_sites(SiteCollector(collation), _omitted_words(collation)):
+        gap = site.readings.index(OMISSION)
+        if site.echo:
+            moves.append((first[site.column, 1 - gap], site.units))
+        elif site.kind == Kind.WORD:
+            first[site.column, gap] = site.units
+    return moves
+
+
+def _collect_events(collector: SiteCollector) -> int:
+    """Add the sites of the "events" coding, and count the words of an average witness."""
+    collation = collector.collation
+    omitted = _omitted_words(collation)
     omissions: dict[int, list[SiteText]] = {}
     for omission in omission_sites(collector, omitted):
         omissions.setdefault(omission.units.start, []).append(omission)

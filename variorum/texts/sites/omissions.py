@@ -41,10 +41,13 @@ def _with_moves(runs: Iterable[SiteText], collation: Collation) -> list[SiteText
 
 
 def _is_move(first: SiteText, second: SiteText, collation: Collation) -> bool:
-    here, there = max(first.readings), max(second.readings)
+    return is_move(max(first.readings), max(second.readings), first.units.stop, second.units.start, collation)
+
+
+def is_move(here: str, there: str, start: int, stop: int, collation: Collation) -> bool:
+    """Whether two passages, with the units from `start` to `stop` between them, are one in two places."""
     if Indel.normalized_similarity(here, there, processor=default_process) < _SAME_PASSAGE:
         return False
-    start, stop = first.units.stop, second.units.start
     distance = stop - start + sum(len(text.split()) for text in collation.shared_text[start : stop + 1])
     return distance <= _FARTHEST_MOVE * len(here.split())
 

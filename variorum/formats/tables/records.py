@@ -1,0 +1,28 @@
+"""A table of records under named columns, as a user fills one in."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from variorum.errors import InputError
+from variorum.formats.decoding import read_text, tidy
+from variorum.formats.tables.grid import grid_from_text
+from variorum.formats.tables.spreadsheet import unprotect
+from variorum.formats.tables.workbook import grid_from_workbook
+
+
+def read_records(path: Path, needed: Sequence[str]) -> list[dict[str, str]]:
+    """The rows below the header that has the `needed` columns, by their headings in lower case."""
+    if not path.is_file():
+        raise InputError(f"There is no file {path}.")
+    is_workbook = path.suffix.lower() in (".xlsx", ".xls", ".ods")
+    grid = grid_from_workbook(path, None)[0] if is_workbook else grid_from_text(read_text(path))
+    rows = [[unprotect(tidy(cell or "")) for cell in row] for row in grid]
+    headings = [[cell.lower() for cell in row] for row in rows]
+    top = next((index for index, row in enumerate(headings) if {*row} >= {*needed}), None)
+    if top is None:
+        raise InputError(f"{path.name} needs a header with the columns {', '.join(needed)}.")
+    return [
+        dict.fromkeys(needed, "") | dict(zip(headings[top], cells, strict=False))
+        for cells, lowered in zip(rows[top + 1 :], headings[top + 1 :], strict=True)
+        if any(cells) and lowered != headings[top]
+    ]
