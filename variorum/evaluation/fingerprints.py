@@ -14,7 +14,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache, cached_property, partial
-from pathlib import Path
+from pathlib import Path, PurePath
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -95,6 +95,9 @@ class _Fingerprints:
                 return [value.fget]
             case cached_property():
                 return [value.func]
+            case PurePath():
+                # A path is pickled as the pieces that it was made from.
+                return [str(value)]
             case Mapping():
                 return [type(value), *value.items()]
         return [type(value), _state(value)]

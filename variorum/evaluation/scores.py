@@ -36,7 +36,7 @@ def sign_similarity(true: Stemma, estimate: Stemma, *, shared: bool = False) -> 
     others = ~np.eye(count, dtype=bool)
     true_rows = _path_lengths(true, witnesses, "true stemma")[others].reshape(count, -1)
     estimated_rows = _path_lengths(estimate, witnesses, "estimate")[others].reshape(count, -1)
-    penalty = sum(map(_disagreement, true_rows, estimated_rows))
+    penalty = sum(map(_disagreement, true_rows, estimated_rows, strict=True))
     return 100 * (1 - penalty / (count * (count - 1) * (count - 2) / 2))
 
 

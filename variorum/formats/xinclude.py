@@ -98,7 +98,7 @@ class _Expansion:
                 raise _NotFollowed("is outside the input's folder")
             if file.is_file():
                 return file
-        except (ValueError, OSError, RuntimeError):  # No file can have such a name.
+        except ValueError, OSError, RuntimeError:  # No file can have such a name.
             pass
         raise _NotFollowed("is not a file in the input's folder")
 

@@ -121,7 +121,7 @@ def earlier_outputs(folder: Path) -> dict[str, str]:
     path = folder / RUN_FILE
     try:
         record = json.loads(path.read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
     if not isinstance(record, dict) or record.get("format") != FORMAT:
         return {}

@@ -34,7 +34,7 @@ def entry_name(key: tuple) -> str | None:
     pickler.fast = True
     try:
         pickler.dump((key, jax.default_backend(), repr(jax.config.values), code))
-    except (pickle.PicklingError, AttributeError, TypeError, ValueError):
+    except pickle.PicklingError, AttributeError, TypeError, ValueError:
         return None
     return f"trace-{hashlib.sha256(stream.getvalue()).hexdigest()}"
 

@@ -82,7 +82,7 @@ def apply_key(collation: Collation, text: str) -> Collation:
         return collation
     try:
         return _keyed(collation, key)
-    except (ValueError, LookupError):
+    except ValueError, LookupError:
         return noted(
             collation, "The key in the comments no longer fits the matrix, so the symbols were kept."
         )

@@ -84,4 +84,8 @@ def lead_in_agreement(rows: Iterable[Sequence[str]], columns: Iterable[Sequence[
 
 def _agreements(lines: Iterable[Sequence[str]]) -> list[float]:
     readings = (list(filter(is_reading, line)) for line in lines)
-    return [sum(map(eq, cells, cells[1:])) / (len(cells) - 1) for cells in readings if len(cells) > 1] or [0]
+    return [
+        sum(map(eq, cells, cells[1:], strict=False)) / (len(cells) - 1)
+        for cells in readings
+        if len(cells) > 1
+    ] or [0]

@@ -79,7 +79,7 @@ def nested_extents(reading: Element, by_id: Mapping[str, Element]) -> list[tuple
     counts, edges = [0], []
     for piece in _pieces(reading, by_id, lambda entry: edges.append((entry, counts[-1]))):
         counts.append(counts[-1] + num_letters(piece))
-    return [(entry, start, stop) for (entry, start), (_, stop) in batched(edges, 2)]
+    return [(entry, start, stop) for (entry, start), (_, stop) in batched(edges, 2, strict=True)]
 
 
 def _pieces(

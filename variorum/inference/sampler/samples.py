@@ -42,7 +42,7 @@ class Samples(NamedTuple):
             chains = zip(self.by_chain(first), later.by_chain(second), strict=True)
             return [item for one, other in chains for item in one + other]
 
-        return Samples(draws, *map(in_order, self[1:], later[1:]))
+        return Samples(draws, *map(in_order, self[1:], later[1:], strict=True))
 
     @property
     def num_draws(self) -> int:

@@ -40,7 +40,7 @@ def least_expected_loss(draws: Sequence[np.ndarray], num_witnesses: int) -> np.n
         by_splits = sum(2 * support[split] - 1 for split in own_splits) / num_witnesses
         return (row @ lean + np.abs(row) @ (decided - 1)) / max(len(row), 1) + by_splits
 
-    return draws[int(np.argmax(list(map(gain, splits_by_draw, signs))))]
+    return draws[int(np.argmax(list(map(gain, splits_by_draw, signs, strict=True))))]
 
 
 def split_frequencies(splits_by_draw: Sequence[set[int]]) -> dict[int, float]:

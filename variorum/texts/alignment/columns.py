@@ -92,7 +92,7 @@ class Table:
         for stretch in np.flatnonzero((np.diff(fences, axis=0) > 1).all(axis=1)).tolist():
             starts, stops = fences[stretch] + 1, fences[stretch + 1]
             longest = max(_LONGEST_SEARCH, _LONGEST_SEARCH**2 // (stops - starts).min())
-            rows, candidates = map(_searched, starts, stops, (longest, longest))
+            rows, candidates = map(_searched, starts, stops, (longest, longest), strict=True)
             scores = self._scores(words[rows], [columns[index] for index in candidates], fullness[candidates])
             ends = {"at_start": stretch == 0, "at_end": stretch == len(anchors)}
             for row, candidate in best_matching(scores, fullness[candidates], **ends):
