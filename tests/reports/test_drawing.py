@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 from xml.etree import ElementTree
 
@@ -43,13 +44,24 @@ def test_direction_support_and_contamination_are_shown(rooted):
     assert (UNROOTED_CAPTION in texts) != rooted
     assert {"99", "100"} < set(texts)
     assert texts["α"]["font-style"] == "italic" and texts["A"]["font-weight"] == "bold"
-    assert ["stroke-dasharray" in line.attrib for line in elements(svg, "polyline")] == [True, False, False]
+    assert ["stroke-dasharray" in line.attrib for line in elements(svg, "polyline")] == [False, False, True]
 
 
 @pytest.mark.parametrize(("num_nodes", "seed"), [(8, 0), (25, 1), (40, 2), (170, 3)])
 def test_no_label_hides_another(num_nodes, seed):
     for one, other in combinations(sketch(random_stemma(num_nodes, seed)).labels, 2):
         assert (np.abs(one.centre - other.centre) >= (one.extent + other.extent) / 2 - 1).any()
+
+
+@pytest.mark.parametrize(("num_nodes", "seed"), [(12, 0), (40, 1), (170, 2), (170, 3)])
+def test_a_dashed_line_touches_only_its_own_names_near_its_ends(num_nodes, seed):
+    pairs = np.random.default_rng(seed).choice(num_nodes, (5, 2), replace=False)
+    drawn = sketch(replace(random_stemma(num_nodes, seed), contamination=pairs))
+    boxes = np.array([name.box for name in drawn.names])
+    for ends, line in zip(pairs, drawn.contamination, strict=True):
+        for node, points in zip(ends, (line.points[:2], line.points[:-3:-1]), strict=True):
+            gaps = np.maximum(boxes[:, :1] - points, points - boxes[:, 1:]).max(axis=2)
+            assert gaps[:, 0].argmin() == node and gaps[node, 0] < 5 and gaps.min() > 0
 
 
 def test_copies_stand_below_their_exemplars():

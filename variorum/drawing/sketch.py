@@ -3,22 +3,22 @@
 import re
 import unicodedata
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 from jaxtyping import Float
 
 from variorum.drawing.drawable import Drawable
 from variorum.drawing.placement import Hanging, hang, spread
+from variorum.drawing.routing import Box, Points, Router
 
 UNROOTED_CAPTION = "Unrooted: the lines do not show which way the copying went."
 DASHES = (5, 4)
 
-type Points = Float[np.ndarray, "point 2"]
-
 _INK, _GREY, _RUST = "#1a1a1a", "#5f5f5f", "#b34700"
 _NAME_SIZE, _SUPPORT_SIZE, _CAPTION_SIZE = 17, 11, 13
 _MARGIN = 14
+_FIGURE_EXTENT = np.array([24, _SUPPORT_SIZE + 4])
 # Beyond this, generations run from left to right, so that the drawing scrolls like a page.
 _MOST_LEAVES_ACROSS = 28
 
@@ -35,6 +35,10 @@ class Label:
     @cached_property
     def extent(self) -> Float[np.ndarray, " 2"]:
         return np.array([_text_width(self.text, self.size), self.size + 2])
+
+    @property
+    def box(self) -> Box:
+        return self.centre + self.extent * [[-0.5], [0.5]]
 
     @property
     def baseline(self) -> float:
@@ -71,7 +75,7 @@ class Sketch:
     @property
     def corners(self) -> Points:
         """The top left and the bottom right of the page."""
-        boxes = [label.centre + label.extent * [[-0.5], [0.5]] for label in self.labels]
+        boxes = [label.box for label in self.labels]
         points = np.concatenate(
             [np.zeros((1, 2)), *boxes, *(line.points for line in self.edges + self.contamination)]
         )
@@ -89,34 +93,42 @@ def sketch(stemma: Drawable, *, caption: bool = True) -> Sketch:
         Label(text, centre, _NAME_SIZE, _INK if survives else _GREY, bold=survives, italic=not survives)
         for text, centre, survives in zip(texts, centres, stemma.extant.tolist(), strict=True)
     ]
-    bow = partial(_bow, names=names)
-    edges, directed = [], stemma.directed.tolist()
-    for row, (start, end) in enumerate(stemma.edges.tolist()):
-        if hanging.parent[start] == end and not directed[row]:
-            start, end = end, start
-        route = bow if hanging.parent[end] != start else _bracket if sideways else _straight
-        support = np.nan if stemma.support is None else float(stemma.support[row])
-        edges.append(_edge(*route(names[start], names[end]), support, directed[row]))
-    contamination = []
-    for row, (source, copy) in enumerate(stemma.contamination.tolist()):
-        curve, middle = bow(names[source], names[copy])
-        chance = np.nan if stemma.contamination_support is None else stemma.contamination_support[row]
-        label = None if np.isnan(chance) else Label(str(percent(chance)), middle, _SUPPORT_SIZE, _RUST)
-        contamination.append(
-            Line(
-                curve,
-                _arrowhead(curve, stemma.rooted or label is not None),
-                colour=_RUST,
-                dashed=True,
-                label=label,
-            )
-        )
+    edges, contamination = _lines(stemma, hanging, names, sideways)
     drawn = Sketch(names, edges, contamination, [])
     (left, _), (right, bottom) = drawn.corners
     for number, sentence in enumerate(caption_sentences(stemma) if caption else ()):
         centre = np.array([(left + right) / 2, bottom + (number + 0.8) * (_CAPTION_SIZE + 4)])
         drawn.caption.append(Label(sentence, centre, _CAPTION_SIZE))
     return drawn
+
+
+def _lines(
+    stemma: Drawable, hanging: Hanging, names: list[Label], sideways: bool
+) -> tuple[list[Line], list[Line]]:
+    """The solid lines and the dashed. Those that are not of the tree go round what is already there."""
+    support = np.full(len(stemma.edges), np.nan) if stemma.support is None else stemma.support
+    edges, others, directed = {}, {}, stemma.directed.tolist()
+    for row, (start, end) in enumerate(stemma.edges.tolist()):
+        if hanging.parent[start] == end and not directed[row]:
+            start, end = end, start
+        if hanging.parent[end] == start:
+            route = _bracket if sideways else _straight
+            edges[row] = _edge(*route(names[start], names[end]), support[row], directed[row])
+        else:
+            others[row] = start, end
+    contamination = []
+    if others or len(stemma.contamination):
+        figures = [line.label.box for line in edges.values() if line.label]
+        router = Router([name.box for name in names], figures, [line.points for line in edges.values()])
+        for row, (start, end) in others.items():
+            edges[row] = _edge(*router.route(start, end, _FIGURE_EXTENT), support[row], directed[row])
+        for row, (source, copy) in enumerate(stemma.contamination.tolist()):
+            curve, place = router.route(source, copy, _FIGURE_EXTENT)
+            chance = np.nan if stemma.contamination_support is None else stemma.contamination_support[row]
+            label = None if np.isnan(chance) else Label(str(percent(chance)), place, _SUPPORT_SIZE, _RUST)
+            arrowhead = _arrowhead(curve, stemma.rooted or label is not None)
+            contamination.append(Line(curve, arrowhead, colour=_RUST, dashed=True, label=label))
+    return [edges[row] for row in sorted(edges)], contamination
 
 
 def caption_sentences(stemma: Drawable) -> list[str]:
@@ -145,6 +157,8 @@ def _text_width(text: str, size: int) -> float:
         if unicodedata.east_asian_width(letter) in "WF" or letter in "MWm"
         else 0.75
         if letter.isupper()
+        else 0.64
+        if letter.isdigit()
         else 0.54
         for letter in text
         if not unicodedata.combining(letter)
@@ -180,25 +194,6 @@ def _bracket(start: Label, end: Label) -> tuple[Points, np.ndarray]:
     turn = right - 36
     points = np.array([[left, top], [turn, top], [turn, bottom], [right, bottom]])
     return points, np.array([turn + 16, bottom - 8])
-
-
-def _bow(start: Label, end: Label, names: list[Label]) -> tuple[Points, np.ndarray]:
-    """Of several curves, the one that passes behind the fewest names."""
-    along = end.centre - start.centre
-    steps = np.linspace(0, 1, 81)[:, None]
-    side = np.array([-along[1], along[0]]) * min(0.5, 160 / max(np.hypot(*along), 1))
-    curves = [
-        start.centre + steps * along + steps * (1 - steps) * bulge * side for bulge in (1, -1, 2, -2, 3, -3)
-    ]
-    points = min(curves, key=lambda curve: _is_behind(curve, names).sum())
-    outside = points[~_is_behind(points, [start, end])]
-    return (outside if len(outside) > 1 else points), points[40]
-
-
-def _is_behind(points: Points, labels: list[Label]) -> np.ndarray:
-    centres = np.array([label.centre for label in labels])[:, None]
-    extents = np.array([label.extent for label in labels])[:, None]
-    return (np.abs(points - centres) < extents / 2 + 2).all(axis=2).any(axis=0)
 
 
 def _edge(points: Points, place: np.ndarray, support: float, directed: bool) -> Line:

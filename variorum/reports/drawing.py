@@ -14,6 +14,8 @@ FORMATS = ("svg", "pdf", "png")
 _PRINT_DPI = 300
 _MOST_PIXELS = 16_000
 _POINTS_PER_INCH = 72
+# A dashed line that a name hid would seem to end there.
+_OVER_NAMES = 5
 
 
 def draw_stemma(stemma: Stemma, path: str | os.PathLike[str], *, force: bool = False) -> None:
@@ -39,7 +41,7 @@ def _print(drawn: Sketch, path: Path) -> None:
         figure = Figure(figsize=inches)
         axes = figure.add_axes((0, 0, 1, 1), xlim=(left, right), ylim=(bottom, top))
         axes.set_axis_off()
-        for line in drawn.contamination + drawn.edges:
+        for line in drawn.edges + drawn.contamination:
             dashes = (0, DASHES) if line.dashed else "solid"
             axes.plot(
                 *line.points.T,
@@ -47,9 +49,11 @@ def _print(drawn: Sketch, path: Path) -> None:
                 linewidth=line.width,
                 linestyle=dashes,
                 solid_capstyle="butt",
+                zorder=_OVER_NAMES if line.dashed else None,
             )
             if line.arrowhead is not None:
-                axes.fill(*line.arrowhead.T, color=line.colour, linewidth=0)
+                axes.fill(*line.arrowhead.T, color=line.colour, linewidth=0, zorder=_OVER_NAMES)
+        dashed_colours = {line.colour for line in drawn.contamination}
         for label in drawn.labels:
             axes.text(
                 label.centre[0],
@@ -62,5 +66,6 @@ def _print(drawn: Sketch, path: Path) -> None:
                 horizontalalignment="center",
                 bbox={"facecolor": "white", "linewidth": 0, "pad": 1},
                 parse_math=False,
+                zorder=_OVER_NAMES + (label.colour in dashed_colours) * 2 - 1,
             )
         figure.savefig(path, dpi=min(_PRINT_DPI, _MOST_PIXELS / max(inches)))
