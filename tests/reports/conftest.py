@@ -18,23 +18,36 @@ def browser():
 @pytest.fixture
 def open_page(browser, tmp_path):
     """Opens HTML as a local file, offline. Any console error, dialog or request fails the test."""
-    context = browser.new_context(offline=True, viewport={"width": 1400, "height": 900})
+    context = browser.new_context(offline=True)
     path = tmp_path / "opened.html"
-    faults = []
+    own, faults = (path.as_uri(), "blob:", "data:"), []
 
-    def open_page(html):
+    def open_page(html, address="", width=1400):
         path.write_text(html, encoding="utf-8")
         page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 800})
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda request: request.url != path.as_uri() and faults.append(request.url))
-        page.goto(path.as_uri())
+        page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
+        page.goto(path.as_uri() + address)
         return page
 
     yield open_page
     context.close()
     assert not faults
+
+
+@pytest.fixture
+def open_report(open_page):
+    from variorum import stemma_report
+
+    def open_report(fit, *where, **options):
+        page = open_page(stemma_report(fit, **options), *where)
+        page.wait_for_selector("body[data-ready]", timeout=20_000)
+        return page
+
+    return open_report
 
 
 @pytest.fixture(scope="package")

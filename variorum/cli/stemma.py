@@ -16,6 +16,7 @@ from variorum.cli.modelling import (
     ModelOptions,
 )
 from variorum.cli.reading import DEFAULT_READING, ReadingOptions
+from variorum.texts.wording import abridged
 
 _Flag = Annotated[bool, Parameter(negative=())]
 
@@ -64,7 +65,7 @@ def stemma(
     inputs = [input, *filter(None, [judgements.earlier])]
     with result_folder(out, STEMMA_FILES, inputs=inputs) as staging:
         collation = reading.read(input)
-        print(*collation.notes, sep="\n", end="\n" * bool(collation.notes))
+        print(*map(abridged, collation.notes), sep="\n", end="\n" * bool(collation.notes))
         judged = judgements.read(collation, reading)
 
         from dataclasses import asdict, replace
@@ -126,4 +127,5 @@ def stemma(
         if has_archetype(fit)
         else "edition.xml and errors.csv need a root: see --earlier, --lemmas, --root and --directed."
     )
-    print(*notes[len(collation.notes) :], *fit.summary(), edition, f"Open {out / 'report.html'}", sep="\n")
+    later_notes = map(abridged, notes[len(collation.notes) :])
+    print(*later_notes, *fit.summary(), edition, f"Open {out / 'report.html'}", sep="\n")

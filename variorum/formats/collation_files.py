@@ -20,7 +20,7 @@ from variorum.formats.tables.workbook import grid_from_workbook
 from variorum.texts.collation import Collation, choices, weighting
 from variorum.texts.collation.gaps import Empty
 from variorum.texts.collation.rewriting import noted
-from variorum.texts.wording import counted, listed
+from variorum.texts.wording import counted, in_full, listed
 
 _ARCHIVE_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _TABLE_ENDINGS = (".csv", ".tsv", ".tab", ".xlsx")
@@ -145,7 +145,7 @@ def read_collation(
     blank = [
         siglum for siglum, share in zip(collation.witnesses, collation.coverage, strict=True) if not share
     ]
-    return noted(collation, f"There is no text for {listed(blank)}.") if blank else collation
+    return noted(collation, f"There is no text for {in_full(blank)}.") if blank else collation
 
 
 def _several(values: Collection[str]) -> Collection[str]:

@@ -10,7 +10,7 @@ from variorum.formats.tei.collations import is_apparatus
 from variorum.formats.tei.markup import documents_of
 from variorum.formats.tei.sources import included_files, load_tei
 from variorum.formats.tei.witness_texts import WitnessTexts
-from variorum.texts.wording import listed
+from variorum.texts.wording import in_full, listed
 
 _TEXT_ENDINGS = (".txt", ".text", "", ".docx")
 _TEI_ENDINGS = (".xml", ".tei")
@@ -60,7 +60,7 @@ def read_transcriptions(folder: Path, encoding: str | None = None) -> tuple[dict
     if repeated := [name for name, count in Counter(sigla).items() if count > 1]:
         raise InputError(f"Repeated sigla: more than one file is named {listed(repeated)}.")
     notes = (
-        [f"Passed over {listed(others)}: only .txt, .docx and TEI transcriptions are witnesses."]
+        [f"Passed over {in_full(others)}: only .txt, .docx and TEI transcriptions are witnesses."]
         if others
         else []
     )
@@ -78,8 +78,8 @@ def read_transcriptions(folder: Path, encoding: str | None = None) -> tuple[dict
             guessed.setdefault(guess or "", []).append(path.name)
         by_siglum[tidy(path.stem)] = text
     notes += [
-        encoding_note(guess, f"The text of {listed(names, 8)}") for guess, names in guessed.items() if guess
+        encoding_note(guess, f"The text of {in_full(names)}") for guess, names in guessed.items() if guess
     ]
     if left_out:
-        notes.append(f"Left out of the Word files: {listed(f'{x} ({n:,})' for x, n in left_out.items())}.")
+        notes.append(f"Left out of the Word files: {in_full(f'{x} ({n:,})' for x, n in left_out.items())}.")
     return by_siglum | tei.texts, notes + tei.notes

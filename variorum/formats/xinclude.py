@@ -11,7 +11,7 @@ from lxml.etree import _Element as Element
 from variorum.errors import InputError
 from variorum.formats.decoding import read_text
 from variorum.formats.xml import parse_xml, replace_element
-from variorum.texts.wording import counted, listed
+from variorum.texts.wording import counted, in_full
 
 _NAMESPACE = "{http://www.w3.org/2001/XInclude}"
 _INCLUDE, _FALLBACK = _NAMESPACE + "include", _NAMESPACE + "fallback"
@@ -41,7 +41,7 @@ def follow_includes(root: Element, path: Path, folder: Path | None = None) -> In
     expansion = _Expansion((folder or path.parent).resolve())
     expansion.expand(root, (path.parent.resolve() / path.name,))
     left = expansion.not_followed
-    note = f"XInclude is not followed to {counted(len(left), 'file')}: {listed(left, 5)}."
+    note = f"XInclude is not followed to {counted(len(left), 'file')}: {in_full(left)}."
     return Included(expansion.sources, set(expansion.sizes), [note] if left else [])
 
 

@@ -7,8 +7,7 @@ import numpy as np
 
 from variorum.drawing.sketch import percent
 from variorum.inference.summaries import sentences
-from variorum.inference.summaries.lines import surviving_exemplars
-from variorum.texts.wording import counted, listed
+from variorum.texts.wording import counted, in_full
 
 if TYPE_CHECKING:
     from variorum.inference.summaries.stemma_fit import StemmaFit
@@ -39,24 +38,18 @@ def warning(fit: "StemmaFit") -> str:
     """What must be known before looking at the drawing, if anything."""
     unsettled = "The search had not settled when it stopped, so the support figures are rough."
     is_unsettled = bool(fit.convergence and not fit.convergence.converged)
-    return f"{sentences.on_misfit(fit, most=fit.collation.num_witnesses)} {unsettled * is_unsettled}".strip()
+    return f"{sentences.misfit_warning(fit)} {unsettled * is_unsettled}".strip()
 
 
 def trust(fit: "StemmaFit") -> Iterator[tuple[str, str]]:
     """Headings, each with a paragraph."""
     yield "Support", _support(fit)
     if fit.convergence:
-        yield "Convergence", _convergence(fit)
+        yield "The search", _convergence(fit)
     yield "Direction", _direction(fit)
-    if flagged := [sentences.on_mixture(fit, case) for case in fit.contamination if case.flagged]:
-        yield "Contamination", " ".join(flagged)
-    if fit.habits:
-        yield "Habits", sentences.on_habits(fit, most=len(fit.habits))
-    for line in surviving_exemplars(fit):
-        yield f"{line.exemplar} and {line.copy}", sentences.on_exemplar(line)
     shares = zip(fit.collation.witnesses, fit.collation.coverage, strict=True)
     if fragments := [siglum for siglum, share in shares if share < _FRAGMENT_BELOW]:
-        little = f"Less than {_FRAGMENT_BELOW:.0%} survives of {listed(fragments)}."
+        little = f"Less than {_FRAGMENT_BELOW:.0%} survives of {in_full(fragments)}."
         yield "Fragments", f"{little} A fragment's place rests on few readings."
 
 
@@ -80,9 +73,11 @@ def _convergence(fit: "StemmaFit") -> str:
     outcome = (
         "They agree, so another run should give much the same support."
         if fit.convergence.converged
-        else "They still disagreed at the end, or had seen too few stemmata."
+        else "They still disagreed at the end, or had seen too few stemmata, so another run may draw some "
+        "lines otherwise. A higher --effort searches for longer."
     )
-    return f"Several searches, called chains, ran independently. {outcome} {fit.convergence}"
+    points = counted(max(round(100 * fit.convergence.disagreement), 1), "percentage point")
+    return f"Several searches ran independently, and their support differs by about {points}. {outcome}"
 
 
 def _direction(fit: "StemmaFit") -> str:
@@ -90,6 +85,7 @@ def _direction(fit: "StemmaFit") -> str:
         return sentences.on_root(fit)
     return (
         "Agreements show which manuscripts belong together, but not which of two is the copy. The one "
-        "at the head of the drawing need not be the archetype. For a direction, give a root (--root) or "
-        "dates (--date), or use a model in which errors are seldom undone (--directed)."
+        "at the head of the drawing need not be the archetype. For a direction, give your judgements of the "
+        "earlier reading (--earlier, --lemmas), a root (--root) or dates (--date), or use a model in which "
+        "errors are seldom undone (--directed)."
     )

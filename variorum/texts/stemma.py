@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import chain, count
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -21,10 +21,12 @@ _LOOK_ALIKES = {"ο": "o", "ν": "v"}
 def lost_names(taken: Collection[str]) -> Iterator[str]:
     """Greek letters for lost manuscripts (α ... ω, α2 ...), passing over names already in use.
 
-    Where α is in use α2 is passed over too, since it would be read as its second hand.
+    Where Greek letters are sigla, α2 would be read as a second hand, so "lost 1" follows the last letter.
     """
-    letters = [x for x in _GREEK if x not in taken and _LOOK_ALIKES.get(x, x) not in taken] or ["lost "]
-    names = (x + (str(lap) if lap > 1 or len(x) > 1 else "") for lap in count(1) for x in letters)
+    letters = [x for x in _GREEK if x not in taken and _LOOK_ALIKES.get(x, x) not in taken]
+    has_greek = any(name[:1] in _GREEK for name in taken if name)
+    later = (f"lost {n}" for n in count(1)) if has_greek else (f"{x}{n}" for n in count(2) for x in letters)
+    names = chain(letters, later)
     return (name for name in names if name not in taken)
 
 

@@ -29,7 +29,7 @@ from variorum.texts.collation import OMISSION, Cell, Collation
 from variorum.texts.collation.gaps import Empty, mark_lacunae
 from variorum.texts.collation.rewriting import noted, rows_of, with_rows
 from variorum.texts.collation.weighting import weighted
-from variorum.texts.wording import counted, listed
+from variorum.texts.wording import counted, in_full
 
 _MATRIX_WORD = re.compile(rf"{QUOTED}|\{{[^{{}}]*\}}|\([^()]*\)|[^\s{{(]+|\S")
 _READ = ("title", "link", "dimensions", "format", "taxlabels", "matrix")
@@ -65,7 +65,7 @@ def collation_from_nexus(text: str, *, empty: Empty = "auto") -> Collation:
     unit_types = tuple(tuple(dict.fromkeys(names)) for *_, sets in parts for names in sets.types)
     collation = replace(collation, unit_types=unit_types if any(unit_types) else ())
     if unread:
-        commands = listed(f"{name} ({count:,})" for name, count in unread.items())
+        commands = in_full(f"{name} ({count:,})" for name, count in unread.items())
         collation = noted(collation, f"Did not follow the NEXUS commands {commands}.")
     return weighted(collation, [x for *_, sets in parts for x in sets.weights_in_force()])
 

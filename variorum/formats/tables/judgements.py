@@ -9,7 +9,7 @@ from variorum.formats.tables.marks import MARKED_OMISSION, marked_gap
 from variorum.formats.tables.records import read_records
 from variorum.texts.collation import OMISSION, Collation
 from variorum.texts.collation.choices import simplify
-from variorum.texts.wording import counted, listed
+from variorum.texts.wording import counted, in_full, listed
 
 _TYPING = ("case", "accents", "punctuation")
 
@@ -79,10 +79,10 @@ def read_judgements(
         raise InputError(f"No row of {path.name} names a reading at a unit with variants.")
     notes = [f"Took the earlier reading at {counted(len(earlier), 'unit')} with variants from {path.name}."]
     if unjudged:
-        notes.append(f"{path.name} gives no reading at {listed(unjudged)}. For an omission, write om.")
+        notes.append(f"{path.name} gives no reading at {in_full(unjudged)}. For an omission, write om.")
     if outside:
         notes.append(
-            f"Set aside these judgements, which are not in the part that was used: {listed(outside)}."
+            f"Set aside these judgements, which are not in the part that was used: {in_full(outside)}."
         )
     return Judged(earlier, notes)
 

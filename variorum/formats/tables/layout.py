@@ -12,7 +12,7 @@ from variorum.formats.tables.headings import READING_HEADINGS, UNIT_MARK, Role, 
 from variorum.formats.tables.orientation import Columns, witnesses_are_rows
 from variorum.formats.tables.roles import column_roles, descriptions, sigla_are_below
 from variorum.formats.tables.symbols import SAMPLE, counts_up
-from variorum.texts.wording import counted, listed
+from variorum.texts.wording import counted, in_full
 
 Direction = Literal["auto", "columns", "rows"]
 
@@ -69,7 +69,7 @@ def find_layout(grid: Grid, witnesses_in: Direction = "auto", named: Collection[
     for role in dict.fromkeys(roles):
         names = [x[0] or "with no heading" for x, own in zip(columns, roles, strict=True) if own is role]
         if role is not Role.WITNESS:
-            notes.append(f"Took the {line} {listed(names)} as {role.value}, not as a witness.")
+            notes.append(f"Took the {line} {in_full(names)} as {role.value}, not as a witness.")
     return _assembled(_with_every_siglum(columns, roles, numbers, notes), roles, notes, judge_rows=True)
 
 
@@ -109,7 +109,7 @@ def _columns(rows: Grid, numbers: list[int], notes: list[str]) -> Columns:
                 "separator, put that reading in quote marks."
             )
     if short := [str(number) for number, row in zip(numbers, rows, strict=True) if len(row) < usual]:
-        notes.append(f"Rows that end early were filled with empty cells: {listed(short, 10)}.")
+        notes.append(f"Rows that end early were filled with empty cells: {in_full(short)}.")
     check_shape(len(rows), width)
     return [column for column in zip_longest(*rows, fillvalue="") if any(column)]
 
@@ -151,7 +151,7 @@ def _from_long_table(columns: Columns, notes: list[str]) -> Layout | None:
     notes.append("Each row was taken as one witness's reading at one unit.")
     used = [sigla, texts, *by_role[Role.LABELS], *beside.values()]
     if unused := [column[0] or "with no heading" for column in columns if column not in used]:
-        notes.append(f"The readings are those of the column {texts[0]}; {listed(unused)} was not read.")
+        notes.append(f"The readings are those of the column {texts[0]}; {in_full(unused)} was not read.")
     wide = [(UNIT_MARK, *units)]
     for column in beside.values():
         by_unit = {label: cell for label, cell in zip(labels, column, strict=True) if cell}
@@ -207,7 +207,7 @@ def _assembled(
         sigla, rows[0] = rows[0], sigla
         about.add(0)
     for number in sorted(about):
-        notes.append(f"Set aside {listed(filter(None, rows[number]), 3)}, which describe the witnesses.")
+        notes.append(f"Set aside {in_full(filter(None, rows[number]))}, which describe the witnesses.")
         references = [(*column[:number], "", *column[number + 1 :]) for column in references]
         skipped.add(number)
     carried = [accumulate(column, _carry_down) for column in references]

@@ -8,7 +8,7 @@ from variorum.formats.tables.grid import Grid
 from variorum.formats.tables.spreadsheet import unprotect
 from variorum.formats.tables.symbols import NO_SYMBOL, SYMBOL_SET, WHOLE_NUMBER
 from variorum.texts.collation import Cell
-from variorum.texts.wording import listed
+from variorum.texts.wording import in_full
 
 LACUNA_MARK = "#LACUNA#"
 OMISSION_MARK = "om."
@@ -90,6 +90,6 @@ def _among_symbols(rows: Grid, vocabulary: set[str]) -> dict[str, Cell]:
 def notes_on_marks(meanings: dict[str, Cell]) -> Iterator[str]:
     for meaning, name in ((None, "lacunae"), (MARKED_OMISSION, "omissions"), ("", "empty")):
         if marks := sorted(text for text, cell in meanings.items() if text and cell == meaning):
-            yield f"Cells marked {listed(marks)} were taken as {name}."
+            yield f"Cells marked {in_full(marks)} were taken as {name}."
     if choices := sorted(text for text, cell in meanings.items() if isinstance(cell, tuple)):
         yield f"Cells such as {choices[0]} were taken as one of those readings."

@@ -15,7 +15,7 @@ from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from variorum.errors import MAX_TOKENS, InputError, check_limit
 from variorum.formats.tables.grid import Grid, as_text, check_shape
-from variorum.texts.wording import counted, listed
+from variorum.texts.wording import counted, in_full, listed
 
 type _Place = tuple[int, int]
 type _Span = tuple[_Place, _Place]
@@ -51,7 +51,7 @@ def grid_from_workbook(path: Path, sheet: str | None) -> tuple[Grid, list[str]]:
     grid = as_text(values)
     notes = []
     if others := [one.name for one in sheets if one is not chosen and one.size]:
-        notes.append(f"Read the sheet {chosen.name}, and not {listed(others)}; --sheet picks another.")
+        notes.append(f"Read the sheet {chosen.name}, and not {in_full(others)}; --sheet picks another.")
     if count := _spread(grid, spans):
         notes.append(f"Gave the text of {counted(count, 'merged cell')} to each of the cells merged.")
     if dates := [x for row in values[:5] for x in row if isinstance(x, datetime.date | datetime.time)]:

@@ -12,7 +12,7 @@ from variorum.formats.tei.apparatus_text import own
 from variorum.formats.tei.apparatus_witnesses import WitnessList
 from variorum.formats.tei.silence import Mention, uncollated
 from variorum.texts.collation import OMISSION, Cell
-from variorum.texts.wording import counted, listed
+from variorum.texts.wording import counted, in_full
 
 type _Witnessed = tuple[Cell, Element | None]
 """A witness's cell, and the element that it comes from."""
@@ -207,7 +207,7 @@ class Filler:
             losses = (f"{siglum} ({counted(count, 'cell')})" for siglum, count in self._uncollated.items())
             yield (
                 f"Some witnesses are cited too seldom, in all or for a long stretch, to have been collated "
-                f"there, so silence is no evidence: {listed(losses)}. --collated overrules this."
+                f"there, so silence is no evidence: {in_full(losses)}. --collated overrules this."
             )
 
 

@@ -14,7 +14,7 @@ from variorum.formats.tei.markup import MAIN_SCOPES, identifier, plain_text, tar
 from variorum.formats.xml import local_name
 from variorum.texts.collation.choices import Correctors
 from variorum.texts.collation.layers import Layer, layer_of
-from variorum.texts.wording import listed
+from variorum.texts.wording import in_full
 
 _SCHOLARSHIP = ("bibl", "biblStruct", "person", "respStmt", "editor", "name", "persName")
 _CONSENSUS = re.compile(r"consensus\b.{0,20}\b(all|omnium)\b", re.IGNORECASE)
@@ -88,7 +88,7 @@ class WitnessList:
             self._declare_hand(element, names)
         if self._undated:
             self.notes.append(
-                f"Did not read the date of {listed(self._undated)}, for want of two years. Use --date."
+                f"Did not read the date of {in_full(self._undated)}, for want of two years. Use --date."
             )
         for element in root.iter("{*}listWit"):
             if key := identifier(element) or element.get("n"):
@@ -196,7 +196,7 @@ class WitnessList:
         added = [name for name in unknown if name not in slips]
         if declared and (regular := [name for name in added if name not in self.layers]):
             self.notes.append(
-                f"Took {listed(regular)} as witnesses, though the list of witnesses lacks them."
+                f"Took {in_full(regular)} as witnesses, though the list of witnesses lacks them."
             )
 
         def stays(name: str) -> bool:
@@ -218,16 +218,16 @@ class WitnessList:
         if firsts := [
             name for name in citations if name in self.layers and self.layers[name].first and not stays(name)
         ]:
-            self.notes.append(f"Gave each manuscript the readings of its first hand: {listed(firsts, 12)}.")
+            self.notes.append(f"Gave each manuscript the readings of its first hand: {in_full(firsts)}.")
         if groups := [name for name in self.groups if citations[name]]:
-            self.notes.append(f"Took {listed(groups)} as groups, whose members have their readings.")
+            self.notes.append(f"Took {in_full(groups)} as groups, whose members have their readings.")
 
     def _is_scholarship(self, key: str) -> bool:
         return key in self._by_id and local_name(self._by_id[key]) in _SCHOLARSHIP
 
     def _set_aside(self, sigla: Iterable[str], reason: str) -> None:
         if sigla := list(sigla):
-            self.notes.append(f"Set aside {listed(sigla, 25)}, {reason}.")
+            self.notes.append(f"Set aside {in_full(sigla)}, {reason}.")
 
     def members(self, group: str) -> list[str]:
         """The manuscripts of a group, without their hands."""

@@ -14,7 +14,7 @@ from variorum.models.trees.relations import path_lengths
 from variorum.texts.wording import counted, listed
 
 
-def on_misfit(fit: StemmaRecord, most: int = 6) -> str:
+def misfit_warning(fit: StemmaRecord) -> str:
     """Nothing where a stemma fits."""
     if misfit.is_widely_mixed(fit):
         cause = f"about {misfit.num_mixed(fit):.0f} of the manuscripts had more than one exemplar"
@@ -22,10 +22,16 @@ def on_misfit(fit: StemmaRecord, most: int = 6) -> str:
         cause = f"each variant would have to arise {fit.recurrence:.1f} times, as where most copies are mixed"
     else:
         return ""
+    return f"No stemma fits this tradition: {cause}. Read the drawing as a map of likeness."
+
+
+def on_misfit(fit: StemmaRecord, most: int = 6) -> str:
+    if not (warning := misfit_warning(fit)):
+        return ""
     groups = [listed(group, 2 * most) for group in misfit.sure_groups(fit)]
     more = [f"and {len(groups) - most} more"] * (len(groups) > most)
     holding = f"These groups hold: {'; '.join(groups[:most] + more)}." if groups else "No group is sure."
-    return f"No stemma fits this tradition: {cause}. Read the drawing as a map of likeness. {holding}"
+    return f"{warning} {holding}"
 
 
 def on_root(fit: StemmaRecord) -> str:
@@ -34,7 +40,7 @@ def on_root(fit: StemmaRecord) -> str:
     ranked = sorted(fit.root_probabilities.items(), key=lambda item: -item[1])
     name, chance = ranked[0]
     if chance >= ROOT_IS_KNOWN:
-        return f"Given these edges, the root is {name}, with probability {chance:.2f}."
+        return f"Given these edges, the root is {name}, with probability {_rounded(chance)}."
     equals = sum(other >= 0.999 * chance for _, other in ranked)
     likeliest = [f"{name} ({percent(share)}%)" for name, share in ranked[:4] if share >= chance / 5]
     candidates = (
@@ -54,31 +60,32 @@ def on_habits(fit: StemmaRecord, most: int) -> str:
 
 
 def on_exemplar(line: Exemplar) -> str:
-    chance = "" if line.probability is None else f", with probability {line.probability:.2f}"
-    shown = [
-        f"“{copied}” for “{own}” at {unit}" if own and copied else f"“{copied or own}” at {unit}"
-        for unit, own, copied in line.against
-    ]
+    chance = "" if line.probability is None else f", with probability {_rounded(line.probability)}"
     against = (
-        f"{line.copy} would have had to mend {counted(len(shown), 'reading')}: {listed(shown, 3)}."
-        if shown
+        f"{line.copy} would have had to mend {counted(len(line.against), 'reading')}."
+        if line.against
         else "No reading speaks against it."
     )
     return f"{line.exemplar} is drawn as the ancestor of {line.copy}, not its sister{chance}. {against}"
 
 
-def on_mixture(fit: StemmaRecord, case: Contamination) -> str:
-    chance = "" if case.probability is None else f", with probability {case.probability:.2f},"
-    stretches = listed(stretch_labels(fit, case), 6)
+def mixture_claim(fit: StemmaRecord, case: Contamination, most: int | None = None) -> str:
+    """`most` cuts the list of stretches short."""
+    chance = "" if case.probability is None else f", with probability {_rounded(case.probability)}"
+    stretches = listed(stretch_labels(fit, case), most or len(case.stretches))
     where = f"in about {case.share:.0%} of the text: {stretches}" if stretches else "in scattered readings"
+    return (
+        f"{_described(fit, case.witness)} follows {_described(fit, case.second_exemplar)} as well as"
+        f" {case.exemplar}{chance}, {where}."
+    )
+
+
+def on_mixture(fit: StemmaRecord, case: Contamination) -> str:
     readings = [
         f"“{row.reading}” at {row.unit}" if row.reading else f"an omission at {row.unit}"
         for row in borrowed_readings(fit, case)
     ]
-    return (
-        f"{_described(fit, case.witness)} follows{chance} {_described(fit, case.second_exemplar)} as well as"
-        f" {case.exemplar}, {where}."
-    ) + f" Borrowed: {listed(readings, 3)}." * bool(readings)
+    return mixture_claim(fit, case, 6) + f" Borrowed: {listed(readings, 3)}." * bool(readings)
 
 
 def _described(fit: StemmaRecord, name: str) -> str:
@@ -89,4 +96,9 @@ def _described(fit: StemmaRecord, name: str) -> str:
         fit.stemma.names.index(name), : fit.collation.num_witnesses
     ]
     nearest = [fit.collation.witnesses[x] for x in np.flatnonzero(distances == distances.min())]
-    return f"{name} (a lost relative of {listed(nearest, 3)})"
+    return f"{name} (a lost relative of {listed(nearest[:3])})"
+
+
+def _rounded(probability: float) -> str:
+    """Down, as in the drawing."""
+    return f"{percent(probability) / 100:.2f}"

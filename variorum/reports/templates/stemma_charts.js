@@ -8,31 +8,6 @@ const shade = (share) =>
   `rgb(${PALE.map((pale, channel) => pale + (DEEP[channel] - pale) * Math.min(Math.max(share, 0), 1))})`;
 const agreement = (one, other) => agreements[one * numWitnesses + other] / 10;
 
-function showPair(one, other) {
-  const common = variableUnits.filter(
-    (unit) => attested(one, unit) !== LACUNA && attested(other, unit) !== LACUNA,
-  );
-  const differing = common.filter((unit) => attested(one, unit) !== attested(other, unit));
-  const cells = (unit) => [one, other].map((witness) => readingCell({ text: textAt(witness, unit) }));
-  const row = (unit) => element("tr", {}, element("td", { class: "muted" }, unitLabel(unit)), cells(unit));
-  const inRow = (button) => element("tr", {}, element("td", { colspan: 3 }, button));
-  const head = element(
-    "tr",
-    {},
-    ["place", siglum(one), siglum(other)].map((name) => element("th", {}, name)),
-  );
-  fill(
-    "pair",
-    element("h3", {}, siglum(one), " and ", siglum(other)),
-    element(
-      "p",
-      {},
-      `They differ at ${differing.length.toLocaleString("en")} of the ${counted(common.length, "variable place")} that both have.`,
-    ),
-    differing.length > 0 && element("table", { width: "100%" }, head, someOf(differing, 15, row, inRow)),
-  );
-}
-
 function drawScale(lowest, highest) {
   const scale = element("canvas", { width: 64, height: 1 });
   const pen = scale.getContext("2d");
@@ -52,8 +27,6 @@ function drawHeatMap() {
   const order = DATA.order.filter((node) => node < numWitnesses);
   const canvas = byId("heat-map");
   const pen = canvas.getContext("2d");
-  const fits = () => (canvas.parentElement.clientWidth - 60) / numWitnesses >= LEAST_LABELLED_CELL;
-  canvas.closest(".columns").classList.toggle("stacked", !fits());
   const room = Math.max(canvas.parentElement.clientWidth, 320);
   const labelled = (room - 60) / numWitnesses >= LEAST_LABELLED_CELL / 2;
   pen.font = "12px system-ui";
@@ -106,14 +79,7 @@ function drawHeatMap() {
     fill("pointed", siglum(one), " and ", siglum(other), `\u200e: ${share < 0 ? "no overlap" : `${share}%`}`);
   };
   canvas.addEventListener("mousemove", onCell(describe));
-  canvas.addEventListener("click", onCell(showPair));
-  canvas.addEventListener("click", () => byId("pair").scrollIntoView({ block: "nearest" }));
-  const rest = order.slice(1);
-  if (rest.length)
-    showPair(
-      order[0],
-      rest.reduce((best, node) => (agreement(order[0], node) > agreement(order[0], best) ? node : best)),
-    );
+  canvas.addEventListener("click", onCell((one, other) => go({ one: names[one], other: names[other], at: "pair" })));
 }
 
 function drawCoverage() {
@@ -134,8 +100,9 @@ function drawCoverage() {
       for (let unit = start; unit < stop; unit++) {
         const state = attested(witness, unit);
         const lost = state === LACUNA && !DATA.ambiguous[`${witness},${unit}`];
-        const colour =
-          COLOURS[lost ? "lost" : readings[unit][state] === "" && !usuallyEmpty[unit] ? "omitted" : "text"];
+        const isMoved = () => movesAt[unit].some((move) => placeIn(move, witness) >= 0);
+        const omits = readings[unit][state] === "" && !usuallyEmpty[unit] && !isMoved();
+        const colour = COLOURS[lost ? "lost" : omits ? "omitted" : "text"];
         for (let channel = 0; channel < 3; channel++) mix[channel] += colour[channel] / (stop - start);
       }
       image.data.set([...mix, 255], 4 * pixel);

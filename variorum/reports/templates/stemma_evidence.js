@@ -2,7 +2,7 @@
 const RARE = 1 / 3;
 
 /** The two ends of an edge, and the nodes on the inner side: the copy's, or if that is not known the smaller. */
-function sides(edge) {
+function sides(edge, { turn = !DATA.directed[edge] } = {}) {
   const [exemplar, copy] = DATA.edges[edge];
   const reach = (from, barred) => {
     const found = new Set([from]);
@@ -10,8 +10,7 @@ function sides(edge) {
     return found;
   };
   const group = reach(copy, exemplar);
-  const turned =
-    !DATA.directed[edge] && 2 * witnesses.filter((witness) => group.has(witness)).length > numWitnesses;
+  const turned = turn && 2 * witnesses.filter((witness) => group.has(witness)).length > numWitnesses;
   return turned
     ? { inner: exemplar, outer: copy, group: reach(exemplar, copy) }
     : { inner: copy, outer: exemplar, group };
@@ -73,29 +72,57 @@ function judge(unit, { inner, outer, group }) {
   return null;
 }
 
-/** The findings of each kind, weightiest first. An omission of several units is one finding. */
-function evidence(ends) {
-  const findings = { apart: [], join: [], against: [] };
+/** What `findingAt` makes of each unit, in order. An omission of several units is one finding, and so is a move. */
+function gather(units, findingAt, one, other) {
+  const findings = [];
+  const moves = new Set();
   let last = null;
-  for (const unit of variableUnits) {
-    const finding = judge(unit, ends);
+  for (const unit of units) {
+    const finding = findingAt(unit);
     if (!finding) {
-      if (textAt(ends.inner, unit) || textAt(ends.outer, unit)) last = null;
+      if (textAt(one, unit) || textAt(other, unit)) last = null;
       continue;
     }
     const omitter = finding.focus.findIndex((state) => readings[unit][state] === "");
-    const continues = last?.kind === finding.kind && omitter >= 0 && last.omitter === omitter;
-    const unbroken = () =>
-      range(last.stop, unit + 1).every((at) => readings[at].length > 1 && !DATA.sharedText[at]);
+    const isShared = (move) => omitter >= 0 && placeIn(move, one) >= 0 && placeIn(move, other) >= 0;
+    const move = moveBetween(unit, one, other) ?? (finding.kind && movesAt[unit].find(isShared));
+    if (move) {
+      const focusPlace = Number(unit >= move[1][0] === (omitter !== 0));
+      if (!moves.has(move)) findings.push({ ...finding, move, focusPlace, slight: false, start: move[0][0], stop: move[1][1] });
+      moves.add(move);
+      last = null;
+      continue;
+    }
+    const continues = last && last.kind === finding.kind && omitter >= 0 && last.omitter === omitter;
+    const isPassedOver = (at) => at === unit || !(textAt(one, at) || textAt(other, at));
+    const unbroken = () => range(last.stop, unit + 1).every((at) => isPassedOver(at) && !DATA.sharedText[at]);
     if (continues && unbroken()) last.stop = unit + 1;
-    else findings[finding.kind].push((last = { ...finding, omitter, start: unit, stop: unit + 1 }));
+    else findings.push((last = { ...finding, omitter, start: unit, stop: unit + 1 }));
   }
-  for (const list of Object.values(findings)) list.sort((a, b) => a.slight - b.slight || b.weight - a.weight);
   return findings;
 }
 
-/** Who reads what from `start` to `stop`. Over several units, all who have the passage count as one. */
-function variants({ start, stop, focus = [] }) {
+/** The findings of each kind, weightiest first. */
+function evidence(ends) {
+  const findings = gather(variableUnits, (unit) => judge(unit, ends), ends.inner, ends.outer);
+  findings.sort((a, b) => a.slight - b.slight || b.weight - a.weight);
+  return { apart: [], join: [], against: [], ...Object.groupBy(findings, (finding) => finding.kind) };
+}
+
+/** The places among `units` at which two manuscripts both have text and differ. */
+function differences(one, other, units = variableUnits) {
+  const findingAt = (unit) => {
+    const focus = [stateAt(one, unit), stateAt(other, unit)];
+    return focus[0] !== focus[1] && !focus.includes(LACUNA) && { focus };
+  };
+  return gather(units, findingAt, one, other);
+}
+
+const passageOf = (node, start, stop) =>
+  joined(range(start, stop).flatMap((unit) => [unit > start && DATA.sharedText[unit], readings[unit][stateAt(node, unit)]]));
+
+/** Who reads what from `start` to `stop`. Over several units, all who have the passage, or one order, count as one. */
+function variants({ start, stop, focus = [], move, focusPlace }) {
   if (stop === start + 1) {
     const rank = (row) => (row.focus ? focus.indexOf(row.state) - 1e6 : -row.witnesses.length);
     return readings[start]
@@ -107,21 +134,13 @@ function variants({ start, stop, focus = [] }) {
       .filter((row) => row.witnesses.length)
       .sort((a, b) => rank(a) - rank(b));
   }
-  const passage = (witness) =>
-    joined(range(start, stop).map((unit) => readings[unit][attested(witness, unit)]));
-  const present = witnesses.filter((witness) => attested(witness, start) !== LACUNA);
-  const texts = new Map(present.map((witness) => [witness, passage(witness)]));
-  const tally = new Map();
-  for (const text of texts.values()) if (text) tally.set(text, (tally.get(text) ?? 0) + 1);
-  const [usual] = [...tally].sort((a, b) => b[1] - a[1])[0] ?? [""];
-  const rows = [
-    {
-      text: usual,
-      varies: tally.size > 1,
-      focus: true,
-      witnesses: present.filter((witness) => texts.get(witness)),
-    },
-    { text: "", focus: true, witnesses: present.filter((witness) => !texts.get(witness)) },
-  ];
-  return readings[start][focus[0]] ? rows : rows.reverse();
+  const present = witnesses.filter((witness) => (move ? placeIn(move, witness) >= 0 : attested(witness, start) !== LACUNA));
+  const texts = new Map(present.map((witness) => [witness, passageOf(witness, start, stop)]));
+  const isFocus = (witness) =>
+    move ? placeIn(move, witness) === focusPlace : !texts.get(witness) === !readings[start][focus[0]];
+  const row = (members) => {
+    const forms = [...Map.groupBy(members, (witness) => texts.get(witness))].sort((a, b) => b[1].length - a[1].length);
+    return { text: forms[0][0], varies: forms.length > 1, focus: true, witnesses: members };
+  };
+  return [present.filter(isFocus), present.filter((witness) => !isFocus(witness))].filter((members) => members.length).map(row);
 }

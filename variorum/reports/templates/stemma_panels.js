@@ -1,108 +1,31 @@
 const FIRST_FINDINGS = 3;
-const FIRST_SIGLA = 10;
-const FIRST_READINGS = 3;
-const CONTEXT_WORDS = 4;
+const FIRST_RELATIVES = 5;
 
-const insetsOf = {};
-for (const [unit, [outer]] of Object.entries(DATA.insets)) (insetsOf[outer] ??= []).push(unit);
-
-const stateAt = (node, unit) => (node < numWitnesses ? attested : inferred)(node, Number(unit));
-const siglum = (node) => element("bdi", {}, names[node]);
-const note = (...children) => element("p", { class: "muted" }, children);
-const fill = (id, ...children) => {
-  byId(id).replaceChildren(element("div", {}, children));
-  byId(id).scrollTop = 0;
-};
-
-/** The first `count` items, made by `make`, and a button that adds more. */
-function someOf(items, count, make, wrap = (button) => button) {
-  const rest = items.slice(count);
-  const expand = () => more.replaceWith(...someOf(rest, Math.max(10 * count, 100), make, wrap));
-  const more = wrap(element("button", { click: expand }, `${rest.length.toLocaleString("en")} more`));
-  return [...items.slice(0, count).flatMap(make), ...(rest.length ? [more] : [])];
-}
-
-const sigla = (nodes, count = FIRST_SIGLA) =>
-  someOf(nodes, count, (node) => [siglum(node), node === nodes.at(-1) ? "" : "\u200e, "]);
-
-function readingCell({ text, varies }) {
-  const words = text.split(" ");
-  const short = words.length > 20 ? [...words.slice(0, 8), "…", ...words.slice(-8)].join(" ") : text;
-  const gloss = text ? varies && " (with variants)" : "omitted";
-  return element(
-    "td",
-    { class: "text", dir: direction },
-    short,
-    gloss && element("bdi", { class: "gap" }, gloss),
-  );
-}
-
-function context(node, start, stop) {
-  if (DATA.symbolic) return "";
-  const words = (units, side) =>
-    units
-      .flatMap((unit) => side(unit))
-      .filter(Boolean)
-      .flatMap((text) => text.split(" "));
-  const before = words(range(Math.max(start - 12, 0), start), (unit) => [
-    textAt(node, unit),
-    DATA.sharedText[unit + 1],
-  ]);
-  const after = words(range(stop, Math.min(stop + 12, numUnits)), (unit) => [
-    DATA.sharedText[unit],
-    textAt(node, unit),
-  ]);
-  if (start === 0) before.push(...words([0], () => DATA.sharedText[0]));
-  if (stop === numUnits) after.push(...words([0], () => DATA.sharedText[stop]));
-  return `${joined(before.slice(-CONTEXT_WORDS))} ⟨…⟩ ${joined(after.slice(0, CONTEXT_WORDS))}`;
-}
-
-/** One place of the apparatus, with the witnesses of `group` in a column of their own. */
-function findingCard(finding, node, group) {
-  const { start, stop } = finding;
-  const row = (variant) =>
-    element(
-      "tr",
-      { class: variant.focus && "focus" },
-      readingCell(variant),
-      element("td", { class: "group" }, sigla(variant.witnesses.filter((witness) => group.has(witness)))),
-      element("td", {}, sigla(variant.witnesses.filter((witness) => !group.has(witness)))),
-    );
-  const inRow = (button) => element("tr", {}, element("td", { colspan: 3 }, button));
-  return element(
-    "div",
-    { class: "finding" },
-    element(
-      "div",
-      { class: "place" },
-      element("bdi", {}, unitLabel(start), stop > start + 1 && ` to ${unitLabel(stop - 1)}`),
-      element("span", { class: "text", dir: direction }, context(node, start, stop)),
-    ),
-    element("table", {}, someOf(variants(finding), FIRST_READINGS, row, inRow)),
-  );
-}
-
-const svgNodes = [...document.querySelectorAll("[data-node]")];
-const svgEdges = [...document.querySelectorAll("[data-edge]")];
+const marksOf = (kind) => [...byId("drawing").querySelectorAll(`[data-${kind}]`)];
+const [svgNodes, svgEdges, svgDashed] = ["node", "edge", "dashed"].map(marksOf);
+const allEdges = range(0, DATA.edges.length);
 
 function highlight(chosen, group = new Set()) {
-  for (const mark of [...svgNodes, ...svgEdges]) mark.classList.toggle("chosen", mark === chosen);
+  for (const mark of [...svgNodes, ...svgEdges, ...svgDashed]) mark.classList.toggle("chosen", mark === chosen);
   svgNodes.forEach((mark, node) => mark.classList.toggle("grouped", group.has(node)));
-  byId("find").value = chosen.dataset.node ?? "";
+  const line = [...svgEdges, ...svgDashed].indexOf(chosen);
+  byId("find").value = chosen?.dataset.node ?? "";
+  byId("find-line").value = line < 0 ? "" : line;
 }
 
-const edgeName = (edge) => [
-  siglum(DATA.edges[edge][0]),
-  DATA.directed[edge] ? "\u200e → " : "\u200e – ",
-  siglum(DATA.edges[edge][1]),
-];
-const edgeButton = (edge) =>
-  element(
-    "button",
-    { click: () => showEdge(edge) },
-    edgeName(edge),
-    DATA.support && `\u200e: ${DATA.support[edge]}%`,
+/** For a line from a survivor, the case for its being the ancestor and not a sister. */
+function caseFor(edge) {
+  const found = DATA.exemplars[edge];
+  if (!found) return null;
+  const row = ([label, ...texts]) => element("tr", {}, cell(label), texts.map((text) => readingCell({ text })));
+  return element(
+    "div",
+    { class: "case" },
+    element("p", {}, found.claim),
+    found.against.length > 0 &&
+      element("table", {}, headings("place", ...DATA.edges[edge].map(siglum)), someOf(found.against, FIRST_FINDINGS, row, inRow)),
   );
+}
 
 function showEdge(edge) {
   const ends = sides(edge);
@@ -132,10 +55,11 @@ function showEdge(edge) {
       "p",
       {},
       "Shaded blue, here and in the drawing, is the side of ",
-      siglum(inner),
+      nodeLink(inner),
       members.length > 1 && [": ", sigla(members, 24)],
       ".",
     ),
+    caseFor(edge),
     list("apart", "For: readings that set the two sides apart", [
       "The text changes between ",
       siglum(outer),
@@ -156,179 +80,103 @@ function showEdge(edge) {
   );
 }
 
-/** Whether a reading is doubtful, and whether it differs from that of the node above. */
-function marks(node, unit) {
-  const above = DATA.above[node];
-  const doubtful = certainty(node, unit) < DATA.doubtfulBelow;
-  const changed =
-    above >= 0 && inferred(above, unit) !== LACUNA && inferred(above, unit) !== inferred(node, unit);
-  return [doubtful, changed];
+function showDashed(line) {
+  const { source, copy, exemplar } = line;
+  const { group } = sides(DATA.edges.findIndex((edge) => edge[1] === copy), { turn: false });
+  const borrowed = differences(copy, exemplar, line.borrowed);
+  highlight(svgDashed[DATA.dashed.indexOf(line)], new Set([...group, source]));
+  fill(
+    "detail",
+    element("h3", {}, dashedName(line)),
+    element("p", {}, line.claim),
+    chips([copy, source, exemplar].map(spaced(nodeLink))),
+    element(
+      "section",
+      { id: "borrowed" },
+      element("h4", {}, `Borrowed readings (${borrowed.length.toLocaleString("en")})`),
+      borrowed.length
+        ? note(siglum(copy), " has the first reading, and ", siglum(exemplar), " the second. Shaded blue are ", siglum(copy), " and its descendants.")
+        : note("No single reading can be named."),
+      someOf(borrowed, 3 * FIRST_FINDINGS, (finding) => findingCard(finding, copy, group)),
+    ),
+  );
 }
 
-/** A unit's text, with the units that lie inside it in place of their lemmas. */
-function word(node, unit) {
-  const letters = [...textAt(node, unit)];
-  const parts = [];
-  let reached = 0;
-  for (const inner of insetsOf[unit] ?? []) {
-    const [, reading, start, stop] = DATA.insets[inner];
-    if (reading !== textAt(node, unit) || start < reached || stateAt(node, inner) === LACUNA) continue;
-    const before = letters.slice(reached, start).join("").trim();
-    parts.push(before && marked(node, unit, before), word(node, Number(inner)));
-    reached = stop;
-  }
-  const rest = letters.slice(reached).join("").trim();
-  return [...parts, parts.length && !rest ? "" : marked(node, unit, rest)].flat();
-}
-
-function marked(node, unit, text) {
-  const [doubtful, changed] = marks(node, unit);
-  const shown = DATA.symbolic ? `${unitLabel(unit)}:\u00a0${text}` : text || (doubtful || changed ? "‸" : "");
-  if (!shown || readings[unit].length < 2) return shown && shown + spaceAfter(shown);
-  const attributes = {
-    "data-unit": unit,
-    class: `${doubtful ? "doubtful" : ""} ${changed ? "changed" : ""}`,
-    title: doubtful && `${certainty(node, unit)}% certain`,
-  };
-  return [element("span", attributes, shown), spaceAfter(shown)];
-}
-
-/** Whether the unit before is omitted too and marked alike, so that one sign serves for both. */
-function continuesOmission(node, unit) {
-  const omits = (at) => !textAt(node, at) && inferred(node, at) !== LACUNA;
-  if (DATA.symbolic || !unit || DATA.sharedText[unit] || !omits(unit) || !omits(unit - 1)) return false;
-  return marks(node, unit).join() === marks(node, unit - 1).join();
-}
-
-function runningText(node) {
-  const parts = [];
-  let missing = 0;
-  const closeGap = () => {
-    if (missing)
-      parts.push(element("bdi", { class: "gap" }, `[no text for ${counted(missing, "unit")}]`), " ");
-    missing = 0;
-  };
-  for (let unit = 0; unit <= numUnits; unit++) {
-    const choices = DATA.ambiguous[`${node},${unit}`];
-    if (unit in DATA.insets) continue;
-    const lost = unit < numUnits && stateAt(node, unit) === LACUNA && !choices;
-    // Shared text between two lost places was lost with them.
-    if (DATA.sharedText[unit] && !(missing && (lost || unit === numUnits))) {
-      closeGap();
-      parts.push(DATA.sharedText[unit], " ");
-    }
-    if (lost) {
-      missing += 1;
-      continue;
-    }
-    closeGap();
-    if (choices) {
-      const either = choices.map((choice) => readings[unit][choice] || "‸").join(" / ");
-      parts.push(
-        element("span", { class: "doubtful", "data-unit": unit, title: "One of these" }, either),
-        " ",
-      );
-    } else if (unit < numUnits && !continuesOmission(node, unit)) parts.push(word(node, unit));
-  }
-  return parts;
-}
+const habitOf = ([, habit, places, chances]) => `${habit}, at ${places.toLocaleString("en")} of about ${counted(chances, "place")}`;
 
 function showNode(node) {
-  const showVariants = ({ target }) => {
-    byId("variants").replaceChildren();
-    if (!target.dataset.unit) return;
-    byId("variants").style.top = `${target.offsetTop + target.offsetHeight + 4}px`;
-    const unit = Number(target.dataset.unit);
-    const finding = { start: unit, stop: unit + 1, focus: [inferred(node, unit)] };
-    fill("variants", findingCard(finding, node, new Set([node])));
-  };
-  const text = element(
-    "div",
-    { class: "running text", dir: direction, click: showVariants },
-    runningText(node),
-  );
-  const numDoubtful = text.querySelectorAll(".doubtful").length;
+  const isLost = node >= numWitnesses;
   const above = DATA.above[node];
+  const habits = DATA.habits.filter(([witness]) => witness === names[node]);
+  const doubts = isLost ? variableUnits.filter((unit) => isDoubtful(node, unit)) : [];
+  const relative = ({ other, share }) => link({ one: names[node], other: names[other], at: "pair" }, siglum(other), `\u200e: ${share}%`);
+  const lines = [
+    ...allEdges.filter((edge) => DATA.edges[edge].includes(node)).map(edgeLink),
+    ...DATA.dashed.filter(({ source, copy }) => node === source || node === copy).map(dashedLink),
+  ];
   highlight(svgNodes[node]);
   fill(
     "detail",
-    element(
-      "h3",
-      {},
-      siglum(node),
-      node < numWitnesses ? "\u200e: surviving text" : "\u200e: lost, text reconstructed",
-    ),
-    element(
-      "div",
-      {},
-      someOf(
-        range(0, DATA.edges.length).filter((edge) => DATA.edges[edge].includes(node)),
-        6,
-        edgeButton,
-      ),
-    ),
+    element("h3", {}, siglum(node), isLost ? "\u200e: lost, text reconstructed" : "\u200e: surviving text"),
+    chips(["Its lines: ", someOf(lines, 6, (line) => [line, " "])]),
+    !isLost && chips(["Agrees most with: ", relatives(node).slice(0, FIRST_RELATIVES).map(spaced(relative))]),
+    habits.length > 0 && element("p", {}, `Habits: ${habits.map(habitOf).join("; ")}.`),
     note(
-      node >= numWitnesses && [
+      doubts.length > 0 && [
         element("span", { class: "doubtful" }, "Dotted"),
-        ` readings (${numDoubtful}) are less than ${DATA.doubtfulBelow}% certain, even if the stemma is right. `,
+        ` readings are less than ${DATA.doubtfulBelow}% certain, even if the stemma is right. `,
       ],
-      above >= 0 && [
-        element("span", { class: "changed" }, "Bold"),
-        " readings differ from ",
-        siglum(above),
-        "; ‸ is an omission. ",
-      ],
-      "Choose a word to see who reads what.",
+      above >= 0 && [element("span", { class: "changed" }, "Bold"), " readings differ from ", siglum(above), "; ‸ is an omission"],
+      above >= 0 && (DATA.moves.length ? ", and ⇄ a word that stands elsewhere. " : ". "),
+      element("span", { class: "control" }, "Choose a word to see who reads what."),
     ),
-    element("div", { class: "with-variants" }, text, element("div", { id: "variants" })),
+    textView(node),
+    doubts.length > 0 &&
+      element(
+        "section",
+        { id: "doubts" },
+        element("h4", {}, `Doubtful readings (${doubts.length.toLocaleString("en")})`),
+        someOf(doubts, FIRST_FINDINGS, (unit) => alternativesCard(node, unit)),
+      ),
   );
 }
 
-function makeButton(mark, label, show) {
-  for (const [name, value] of Object.entries({ role: "button", tabindex: 0, "aria-label": label }))
-    mark.setAttribute(name, value);
-  mark.addEventListener("click", show);
-  mark.addEventListener("keydown", (event) => {
-    if (event.key !== "Enter" && event.key !== " ") return;
-    event.preventDefault();
-    show();
-  });
-}
-
-svgNodes.forEach((mark, node) => makeButton(mark, names[node], () => showNode(node)));
-svgEdges.forEach((mark, edge) => {
-  const line = mark.querySelector("polyline");
-  const target = line.cloneNode();
-  target.classList.add("target");
-  // Of a bracket, only the last stroke belongs to this edge alone.
-  if (line.points.length === 4)
-    target.setAttribute("points", line.getAttribute("points").split(" ").slice(2).join(" "));
-  line.style.pointerEvents = "none";
-  mark.append(target);
-  makeButton(mark, `Line from ${DATA.edges[edge].map((node) => names[node]).join(" to ")}`, () =>
-    showEdge(edge),
-  );
-});
-
-byId("find").append(...names.map((name, node) => element("option", { value: node }, name)));
-byId("find").addEventListener("change", ({ target }) => {
-  if (!target.value) return;
-  showNode(Number(target.value));
-  svgNodes[target.value].scrollIntoView({ block: "nearest", inline: "nearest" });
-});
-const svg = byId("drawing").querySelector("svg");
-const [drawnWidth, drawnHeight] = [svg.width.baseVal.value, svg.height.baseVal.value];
-svg.style.width = `${drawnWidth * Math.min(Math.max(650 / drawnHeight, 1), 1.5)}px`;
-byId("zoom").hidden = drawnWidth <= byId("drawing").clientWidth;
-byId("zoom").addEventListener("click", ({ target }) => {
-  target.textContent = byId("drawing").classList.toggle("full-size") ? "Fit to page" : "Full size";
-});
-
-const weakest = range(0, DATA.edges.length)
+const weakest = allEdges
   .filter((edge) => DATA.support?.[edge] < DATA.doubtfulBelow)
   .sort((a, b) => DATA.support[a] - DATA.support[b]);
-fill(
-  "detail",
-  element("p", {}, "Choose a line to see the readings for and against it, or a manuscript to read its text."),
-  weakest.length > 0 && [element("h4", {}, "The least certain lines"), someOf(weakest, 12, edgeButton)],
-);
+const weakestLinks = () => chips(someOf(weakest, 12, spaced(edgeLink)));
+
+function showStart() {
+  highlight(null);
+  fill(
+    "detail",
+    element(
+      "div",
+      { class: "control" },
+      element("p", {}, "Choose a line to see the readings for and against it, or a manuscript to read its text."),
+      note("In the drawing and in a text, the arrow keys move and Enter chooses."),
+      weakest.length > 0 && [element("h4", {}, "The least certain lines"), weakestLinks()],
+    ),
+  );
+}
+
+watch(["manuscript", "line", "dashed", "source"], ({ manuscript, line, dashed, source }) => {
+  const edge = DATA.edges.findIndex(([, copy]) => names[copy] === line);
+  const second = DATA.dashed.find((one) => names[one.copy] === dashed && names[one.source] === source);
+  if (names.includes(manuscript)) showNode(names.indexOf(manuscript));
+  else if (edge >= 0) showEdge(edge);
+  else if (second) showDashed(second);
+  else showStart();
+});
+watch(["manuscript", "unit"], ({ manuscript, unit }) => showAlternatives(names.indexOf(manuscript), unit - 1));
+
+if (weakest.length) fill("weakest", element("h3", {}, "The least certain lines"), weakestLinks());
+if (DATA.dashed.length) {
+  const item = (line) => element("li", {}, link(choiceOfDashed(line), dashedName(line)), "\u200e: ", line.claim);
+  fill("mixtures", element("ul", {}, someOf(DATA.dashed, 8, item, inItem)));
+}
+const fromSurvivors = allEdges.filter((edge) => DATA.exemplars[edge]).sort((a, b) => DATA.support?.[b] - DATA.support?.[a] || 0);
+if (fromSurvivors.length) {
+  const item = (edge) => element("div", { class: "survivor" }, edgeLink(edge), caseFor(edge));
+  fill("survivors", someOf(fromSurvivors, 6, item));
+}

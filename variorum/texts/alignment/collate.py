@@ -13,7 +13,7 @@ from variorum.texts.alignment.line_ends import with_whole_words
 from variorum.texts.alignment.tokens import letters, split_words
 from variorum.texts.collation import OMISSION, Collation
 from variorum.texts.collation.gaps import Empty, mark_lacunae
-from variorum.texts.wording import counted, listed
+from variorum.texts.wording import counted, in_full
 
 _ENOUGH_OVERLAP = 0.3
 _LEAST_COMPANY = 0.5
@@ -100,4 +100,4 @@ def _notes(
         if shared[columns].sum() < _LEAST_COMPANY * len(columns)
     ]
     if apart:
-        yield f"Most words of {listed(apart)} match no other witness. Do all the files hold the same work?"
+        yield f"Most words of {in_full(apart)} match no other witness. Do all the files hold the same work?"

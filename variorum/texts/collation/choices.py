@@ -17,7 +17,7 @@ from variorum.texts.collation.rewriting import (
     take_witnesses,
     with_rows,
 )
-from variorum.texts.wording import counted, listed
+from variorum.texts.wording import counted, in_full, listed
 
 Difference = Literal["spelling", "case", "accents", "punctuation"]
 Correctors = Literal["declared", "own", "inherit", "omit"]
@@ -87,7 +87,7 @@ def without_witnesses(collation: Collation, sigla: Collection[str], reason: str 
     if not sigla:
         return collation
     kept = [siglum for siglum in collation.witnesses if siglum not in sigla]
-    return noted(take_witnesses(collation, kept), f"Left out {listed(sigla)}, {reason}.")
+    return noted(take_witnesses(collation, kept), f"Left out {in_full(sigla)}, {reason}.")
 
 
 def only_witnesses(collation: Collation, sigla: Collection[str]) -> Collation:
@@ -111,7 +111,7 @@ def renamed(collation: Collation, sigla: Mapping[str, str]) -> Collation:
         },
         consulted=tuple(sigla.get(siglum, siglum) for siglum in collation.consulted),
     )
-    return noted(collation, f"Renamed {listed(f'{old} as {new}' for old, new in sigla.items())}.")
+    return noted(collation, f"Renamed {in_full(f'{old} as {new}' for old, new in sigla.items())}.")
 
 
 def _layers(collation: Collation) -> dict[str, Layer]:
@@ -154,7 +154,7 @@ def with_inheriting_correctors(collation: Collation) -> Collation:
         for heir, manuscript in heirs:
             row[heir] = firsts[manuscript] if row[heir] is None else row[heir]
         rows.append(row)
-    note = f"Where they are not cited, {listed(layers)} have the first hand's readings."
+    note = f"Where they are not cited, {in_full(layers)} have the first hand's readings."
     return noted(with_rows(collation, sigla, rows), note)
 
 
