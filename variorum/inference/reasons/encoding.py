@@ -13,7 +13,7 @@ from variorum.texts.corpus import Corpus
 from variorum.texts.corpus.lemmas import lemma_of
 
 type Keywords = Mapping[str, str | Iterable[str]]
-type Labels = Mapping[str, Iterable[int]]
+type Labels = Mapping[str, Iterable[int | str]]
 
 
 def running_text(corpus: Corpus) -> Bool[np.ndarray, " token"]:
@@ -68,7 +68,7 @@ def encode(
     corpus: Corpus,
     words: Sequence[str],
     anchors: Mapping[str, Sequence[str]],
-    labels: Labels,
+    labels: Mapping[str, Iterable[int]],
     num_topics: int,
 ) -> Text:
     """Keep the tokens whose lemma is among `words`. Reason r of `anchors` becomes topic r."""

@@ -1,25 +1,29 @@
-"""Reading a corpus with a fitted model: a reason for each modification, and passages to suggest."""
+"""Reading a corpus with a posterior: a reason for each modification, and passages to suggest."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
+from scipy.special import entr
 
-from variorum.inference.reasons.encoding import Labels
-from variorum.inference.reasons.engines import Run, token_reasons
-from variorum.inference.reasons.lexicon import Lexicon, reason_probabilities
-from variorum.inference.reasons.windows import range_sums
-from variorum.models.reasons.model import ReasonModel
-from variorum.models.reasons.parts import PersistentTopics
-from variorum.models.reasons.text import Text
+from variorum.inference.reasons.chance import INTERVAL
+from variorum.inference.reasons.encoding import running_text
+from variorum.inference.reasons.places import Places, nearest
+from variorum.inference.reasons.windows import range_sums, ranks_within, window
+from variorum.models.reasons import process
+from variorum.models.reasons.changes import NO_REASON, Changes
+from variorum.models.reasons.process import Process
 from variorum.texts.corpus import UNMODIFIED, Corpus
+from variorum.texts.corpus.keys import modification_keys
 
 type Columns = dict[str, Any]
 
-NO_REASON = "none"
 PASSAGE_TOKENS = 40
 MIN_PASSAGE_TOKENS = 6
 NUM_SUGGESTIONS = 100
 NUM_SUGGESTIONS_PER_REASON = 25
+NUM_TO_LABEL = 20
 
 
 class Findings(NamedTuple):
@@ -30,76 +34,190 @@ class Findings(NamedTuple):
     token_chances: np.ndarray
 
 
-def find(
-    corpus: Corpus,
-    text: Text,
-    model: ReasonModel,
-    runs: list[Run],
-    lexicon: Lexicon,
-    chances: np.ndarray,
-    *,
-    reasons: tuple[str, ...],
-    fitted: list[str],
-    labels: Labels | None,
-) -> Findings:
-    """`fitted` are the reasons that the lexicon knows. `labels` is None for a corpus that was not fitted."""
-    changes = np.array([(change.start, change.stop) for change in corpus.modifications], int).reshape(-1, 2)
-    passages = _unmodified_passages(corpus)
-    spans = np.searchsorted(text.tokens[text.present], np.concatenate([changes, passages]))
-    probabilities = np.zeros((len(spans), len(reasons)))
-    probabilities[:, [reasons.index(reason) for reason in fitted]] = reason_probabilities(
-        lexicon, text, token_reasons(model, text, runs, lexicon.loadings), spans, _focus(model, runs),
-        is_training_text=labels is not None,
-    )  # fmt: skip
-    of_changes, of_passages = np.split(probabilities, [len(changes)])
-    is_content = np.array([change.kind == "content" for change in corpus.modifications], bool)
-    for reason, indices in (labels or {}).items():
-        of_changes[list(indices)] = np.array(reasons) == reason
-        is_content[list(indices)] = True
-    of_changes[~is_content] = 0
+class Causes(NamedTuple):
+    """The reasons, and the names of the model's causes: subjects, manners and last no reason."""
 
+    reasons: tuple[str, ...]
+    subjects: list[str]
+    manners: list[str]
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.subjects, *self.manners, NO_REASON]
+
+    @property
+    def to_reasons(self) -> np.ndarray:
+        """Of shape (cause, reason), with a last column for no reason. A reason may be subject and manner."""
+        return (np.array(self.names, object)[:, None] == np.array([*self.reasons, NO_REASON], object)).astype(
+            "f4"
+        )
+
+
+class Averages(NamedTuple):
+    """Posterior draws, reduced to what the tables need. Axes of reasons end with no reason.
+
+    Attributes:
+        reasons: The mean of P(reason | change), of shape (change, reason).
+        shaken: Its draws, in each of which the labelled examples also have random weights.
+        coverage: Draws of how many tokens each stretch's changes of content cover, by reason.
+        starts: The mean number of changes that a unit of source starts, of shape (stretch, extent, source).
+    """
+
+    reasons: np.ndarray
+    shaken: np.ndarray
+    coverage: np.ndarray
+    starts: np.ndarray
+
+
+def average(
+    changes: Changes,
+    causes: Causes,
+    processes: Iterable[Process],
+    shakes: Iterable[Any],
+    lengths: np.ndarray,
+    *,
+    knows_zeal: bool,
+) -> Averages:
+    """`lengths` are those of each extent. `knows_zeal` lets a document's own changes say how many to expect."""
+    rng, to_reasons = np.random.default_rng(0), causes.to_reasons
+    to_sources = np.eye(changes.num_subjects + 1, dtype="f4")[
+        np.arange(changes.num_causes).clip(max=changes.num_subjects)
+    ]
+    reasons, starts, offered, shaken, coverage = 0.0, 0.0, 0.0, [], []
+    for found, shake in zip(processes, shakes, strict=False):
+        posterior = process.cause_posterior(changes, found)
+        reasons += posterior @ to_reasons
+        posterior = posterior * shake
+        shaken.append((posterior / posterior.sum(1, keepdims=True) @ to_reasons).astype(np.float32))
+        intensity = process.stretch_intensity(changes, found)
+        if knows_zeal:
+            intensity *= process.draw_zeal(rng, changes, found, intensity)[changes.stretch_document, :, None]
+        starts += (intensity.reshape(-1, changes.num_causes) @ to_sources).reshape(*intensity.shape[:2], -1)
+        offered += found.sources.stretches
+        coverage.append((np.tensordot(intensity[:, 1:], lengths[1:], (1, 0)) @ to_reasons).astype(np.float32))
+    per_source = starts / (np.expand_dims(offered, 1) + 1e-30)
+    return Averages(np.divide(reasons, len(shaken)), np.array(shaken), np.array(coverage), per_source)  # fmt: skip
+
+
+def token_chances(
+    corpus: Corpus,
+    places: Places,
+    changes: Changes,
+    starts: np.ndarray,
+    sources: np.ndarray,
+    lengths: np.ndarray,
+) -> np.ndarray:
+    """Each token's chance of lying in a change of content. One that the model skips takes its neighbour's."""
+    expected = np.zeros(len(sources), np.float32)
+    for extent, length in enumerate(lengths[1:], 1):
+        begun = (starts[:, extent].astype(np.float32)[changes.stretch] * sources).sum(1)
+        # A change lies anywhere around the token that sets it off, which makes a triangle of two boxes.
+        radius = round((length - 1) / 2)
+        span = window(places.documents, radius)
+        for _ in range(2 if radius else 0):
+            begun = range_sums(begun, *span) / (span[1] - span[0])
+        expected += length * begun
+    following = np.searchsorted(places.tokens, np.arange(corpus.num_tokens), "right")
+    return -np.expm1(-expected)[nearest(places.documents, following, corpus.document)] * running_text(corpus)
+
+
+def modification_table(corpus: Corpus, causes: Causes, averages: Averages, labels: Sequence[str]) -> Columns:
+    """`labels` has each modification's label, or nothing."""
+    given = np.array(labels, object)
+    known = given != ""
+    certain = given[known, None] == np.array([*causes.reasons, NO_REASON], object)
+    probabilities, draws = averages.reasons.copy(), averages.shaken.copy()
+    probabilities[known] = draws[:, known] = certain
+    # Only a manner can explain a change that leaves the content as it was.
+    has_reason = known | [bool(causes.manners) or change.kind == "content" for change in corpus.modifications]
     fields = ("line", "hand", "deleted", "added", "kind")
-    modifications = {
+    return {
         "document": [corpus.documents[change.document].name for change in corpus.modifications],
         **{name: [getattr(change, name) for change in corpus.modifications] for name in fields},
-        **_reason_columns(of_changes, reasons, is_content),
+        **_reason_columns(probabilities, draws, causes.reasons, has_reason.astype(bool)),
+        "confirmed": np.where(known, "yes", "").astype(object),
+        "label_next": _label_next(corpus, probabilities, draws),
+        "key": modification_keys(corpus),
     }
+
+
+def _label_next(corpus: Corpus, probabilities: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """From 1, the rank of the changes whose labels would say most, and 0 for all others.
+
+    A label says much where draws disagree. The likeliest reasons take turns, and one edit is asked once.
+    """
+    information = entr(draws.mean(0)).sum(1) - entr(draws).sum(2).mean(0)
+    order = np.argsort(-information, kind="stable")[: 50 * NUM_TO_LABEL]
+    first_of_edit: dict[tuple[str, str], int] = {}
+    for index in order[information[order] > 1e-4].tolist():
+        change = corpus.modifications[index]
+        first_of_edit.setdefault((change.before.lower(), change.after.lower()), index)
+    order = np.array(list(first_of_edit.values()), int)
+    likeliest = probabilities[order].argmax(1)
+    turn = np.cumsum(np.eye(probabilities.shape[1])[likeliest], axis=0)[np.arange(len(order)), likeliest]
+    chosen = order[np.argsort(turn, kind="stable")[:NUM_TO_LABEL]]
+    ranks = np.zeros(len(probabilities), int)
+    ranks[chosen] = 1 + np.arange(len(chosen))
+    return ranks
+
+
+def suggestion_table(
+    corpus: Corpus,
+    places: Places,
+    changes: Changes,
+    causes: Causes,
+    coverage: np.ndarray,
+    chances: np.ndarray,
+) -> Columns:
+    passages = _unmodified_passages(corpus)
     score = range_sums(chances, *passages.T) / np.diff(passages)[:, 0]
+    start, stop = np.searchsorted(places.tokens, passages).T
+    start = np.where(start < stop, start, nearest(places.documents, start, corpus.document[passages[:, 0]]))
+    first, last = changes.stretch[start], changes.stretch[np.maximum(stop - 1, start)]
+    count = last - first + 1
+    cells = np.repeat(np.arange(len(count)), count), np.repeat(first, count) + ranks_within(count)
+    overlap = sparse.csr_array((np.ones(count.sum(), np.float32), cells), (len(count), coverage.shape[1]))
+    expected = overlap @ coverage.mean(0) + 1e-30
+    probabilities = expected / expected.sum(1, keepdims=True)
     # Some room is kept for each reason, which the passages of a much-modified writer would crowd out.
     best = [
         np.argsort(-score * (p >= 0.5), kind="stable")[: min(NUM_SUGGESTIONS_PER_REASON, (p >= 0.5).sum())]
-        for p in of_passages.T
+        for p in probabilities.T[:-1]
     ]
     chosen = np.unique(np.concatenate([np.argsort(-score, kind="stable")[:NUM_SUGGESTIONS], *best]))
     chosen = chosen[np.argsort(-score[chosen], kind="stable")]
+    overlap, score = overlap[chosen], score[chosen]
+    draws = np.array([overlap @ draw for draw in coverage]) + 1e-30
+    low, high = 1 - (1 - score) ** np.quantile(draws.sum(2) / draws.sum(2).mean(0), INTERVAL, axis=0)
     start, stop = passages[chosen].T
-    suggestions = {
+    return {
         "document": [corpus.documents[index].name for index in corpus.document[start]],
         "start": start,
         "stop": stop,
         "text": [corpus.passage(*span) for span in passages[chosen].tolist()],
-        "score": score[chosen],
-        **_reason_columns(of_passages[chosen], reasons, np.ones(len(chosen), bool)),
+        "score": score,
+        **_reason_columns(probabilities[chosen], draws / draws.sum(2, keepdims=True), causes.reasons, True),
+        "score_low": np.minimum(low, score),
+        "score_high": np.maximum(high, score),
     }
-    return Findings(modifications, suggestions, chances)
 
 
-def _focus(model: ReasonModel, runs: list[Run]) -> float:
-    if not isinstance(model.topics, PersistentTopics):
-        return 0.0
-    return float(
-        model.fixed.get(
-            "focus", np.mean([run.counts["focus"][1] / run.counts["focus"].sum() for run in runs])
-        )
-    )
-
-
-def _reason_columns(probabilities: np.ndarray, reasons: tuple[str, ...], has_reason: np.ndarray) -> Columns:
-    options = np.column_stack([probabilities, 1 - probabilities.sum(1)])
+def _reason_columns(
+    probabilities: np.ndarray, draws: np.ndarray, reasons: Sequence[str], has_reason: Any
+) -> Columns:
+    best, rows = probabilities.argmax(1), np.arange(len(probabilities))
+    low, high = np.quantile(draws, INTERVAL, axis=0).astype(float)
+    # Rounded down, so that a row's sum never passes 1.
+    probabilities = np.floor(probabilities.astype(float) * 1e6) / 1e6
+    low, high = np.minimum(low, probabilities), np.maximum(high, probabilities)
     return {
-        "reason": np.where(has_reason, np.array([*reasons, NO_REASON], object)[options.argmax(1)], ""),
-        "probability": np.where(has_reason, options.max(1), np.nan),
-        **{f"p_{reason}": column for reason, column in zip(reasons, probabilities.T, strict=True)},
+        "reason": np.where(has_reason, np.array([*reasons, NO_REASON], object)[best], ""),
+        "probability": np.where(has_reason, probabilities[rows, best], np.nan),
+        **{
+            f"{prefix}_{reason}": values[:, index]
+            for prefix, values in (("p", probabilities), ("low", low), ("high", high))
+            for index, reason in enumerate(reasons)
+        },
     }
 
 
@@ -112,5 +230,5 @@ def _unmodified_passages(corpus: Corpus) -> np.ndarray:
     start, length = start[kept], length[kept]
     count = -(-length // PASSAGE_TOKENS)
     run = np.repeat(np.arange(len(start)), count)
-    rank = np.arange(len(run)) - (np.cumsum(count) - count)[run]
+    rank = ranks_within(count)
     return start[run, None] + (rank[:, None] + [0, 1]) * length[run, None] // count[run, None]

@@ -18,7 +18,7 @@ from numpyro.infer.reparam import Reparam
 from numpyro.infer.util import constrain_fn
 
 from variorum.errors import InputError
-from variorum.models.reasons.model import ReasonModel
+from variorum.models.reasons.model import PROCESS_DIMS, ReasonModel
 from variorum.models.reasons.parts import BINARY_SITES, Latents
 from variorum.models.reasons.text import Text
 
@@ -56,17 +56,17 @@ def _stable(model: ReasonModel) -> Callable[..., Any]:
     return numpyro.handlers.reparam(model, config=choose)
 
 
-def _start(concentrations: Latents, site: dict[str, Any]) -> Any:
+def _start(start: Latents, site: dict[str, Any]) -> Any:
     """Begin at the fast engine's means; a site that it lacks begins near its prior's median."""
     if site["type"] != "sample" or site["is_observed"]:
         return None
     name, shape = site["name"].removesuffix(LOG_WEIGHTS), site["fn"].shape()
-    known = concentrations.get(name, np.ones(0))
+    known = start.get(name, np.ones(0))
     if name != site["name"]:
         return jnp.log(known) if known.shape == shape else jnp.zeros(shape)
     if name in BINARY_SITES and known.shape == (*shape, 2):
         return jnp.asarray(known[..., 1] / known.sum(-1))
-    return init_to_median(site)
+    return jnp.asarray(known) if name in PROCESS_DIMS and known.shape == shape else init_to_median(site)
 
 
 def _as_sites(values: Sites) -> Sites:

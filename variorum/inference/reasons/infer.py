@@ -1,5 +1,6 @@
 """Reasons for a corpus's modifications, in one call."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,34 +8,41 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from variorum.errors import InputError
-from variorum.inference.reasons import lexicon as lexicons
+from variorum.inference.reasons import engines, summaries
+from variorum.inference.reasons.anchors import labelled_words, name_causes, resolve_labels
 from variorum.inference.reasons.draws import site_dims
 from variorum.inference.reasons.encoding import Keywords, Labels, choose_words, encode, match_keywords
-from variorum.inference.reasons.engines import ENGINES, Engine, Run, choose_engine, run_engine
-from variorum.inference.reasons.findings import NO_REASON, Columns, find
-from variorum.inference.reasons.reason_fit import Learnt, ReasonFit
-from variorum.inference.reasons.resemblance import learn_resemblance
+from variorum.inference.reasons.engines import ENGINES, FAST_ENGINES, Engine
+from variorum.inference.reasons.learnt import NUM_DRAWS, Learnt
+from variorum.inference.reasons.manners import Manners, edit_weights, usual_weights
+from variorum.inference.reasons.places import Places, lay_out
+from variorum.inference.reasons.reason_fit import ReasonFit
+from variorum.inference.reasons.subjects import Run
+from variorum.inference.reasons.vectors import (
+    Encoder,
+    corpus_vectors,
+    encoded_vectors,
+    load_encoder,
+    tendencies,
+)
+from variorum.models.reasons.changes import EXTENTS, NO_REASON
 from variorum.models.reasons.model import ReasonModel
 from variorum.models.reasons.text import Text
 from variorum.texts.corpus import Corpus
 
 __all__ = ["ReasonFit", "infer_reasons"]
 
-MAX_DISCOVERED_REASONS = 8
 MIN_FREE_TOPICS = 6
 MAX_DEFAULT_TOPICS = 40
-NUM_WORDS_SHOWN = 12
-NUM_WORDS_IN_NAME = 3
-LOW_AGREEMENT = 0.5
 LARGE_CORPUS_TOKENS = 4_000_000
 
 
-@threadpool_limits.wrap(1)
 def infer_reasons(
     corpus: Corpus,
     keywords: Keywords | None = None,
     *,
-    labels: Labels | None = None,
+    labels: Labels | str | os.PathLike[str] | None = None,
+    encoder: Encoder | None = None,
     seed: int = 0,
     model: ReasonModel | None = None,
     engine: Engine | None = None,
@@ -44,127 +52,134 @@ def infer_reasons(
     num_steps: int | None = None,
     hold: Sequence[str] = (),
 ) -> ReasonFit:
-    """Give each content modification a reason with a probability, and suggest similar passages.
+    """Give each modification a reason with a probability, and predict which other passages would be modified.
 
     Args:
-        keywords: Words that mark each reason, such as `{"sickness": ["Krankheit", "Fieber"]}`.
-        labels: For each reason, indices into `corpus.modifications` that are known to have it.
+        keywords: Words that mark each subject, such as `{"sickness": ["Krankheit", "Fieber"]}`.
+        labels: For each reason, or for "none", the modifications that are known to have it, as indices into
+            `corpus.modifications` or as keys. Or the path of a table, such as a corrected modifications.csv.
+        encoder: A pretrained model that knows which words are near a subject's: its name on the Hugging Face
+            hub, its folder, or a function from a list of words to their vectors.
         engine: "full-batch" or "stochastic" variational updates, chosen by size if left out; or
             "svi" or "nuts", which fit any model. A model with a part of your own defaults to "svi".
         num_topics: Left out, it grows with the corpus, up to 40.
-        num_reasons: How many reasons to look for when there are no keywords or labels. Left out,
-            up to 8 topics that are modified more often than the text at large.
-        num_restarts: Fits to average. Left out, 4; or 2 where the model reads over 4M tokens.
+        num_reasons: With no keywords or labels, the most subjects to take from those that stand out.
+        num_restarts: Fits of the topics. Left out, 4; or 2 where the model reads over 4M tokens.
+            SVI and NUTS start from the best.
         num_steps: Updates, passes over the corpus, SVI steps or NUTS draws a chain, by engine.
         hold: Latents that SVI or NUTS keeps at the fast engine's estimates, such as `("theta", "beta")`.
     """
-    model = model or ReasonModel()
-    labels = {reason: list(indices) for reason, indices in (labels or {}).items()}
-    _check(corpus, keywords or {}, labels, model, engine, hold)
-    for name, value in {
-        "num_topics": num_topics,
-        "num_reasons": num_reasons,
-        "num_restarts": num_restarts,
-        "num_steps": num_steps,
-    }.items():
-        if value is not None and value < 1:
-            raise InputError(f"{name} must be at least 1.")
-    matched, notes = match_keywords(corpus, keywords or {})
-    named = tuple(dict.fromkeys([*matched, *labels]))
-    anchors = {
-        reason: matched.get(reason, []) for reason in named if matched.get(reason) or labels.get(reason)
-    }
-    notes += [
-        f'Nothing anchors the reason "{reason}", so no modification has it.'
-        for reason in named
-        if reason not in anchors
-    ]
-
+    model, keywords = model or ReasonModel(), keywords or {}
+    numbers = {"topics": num_topics, "reasons": num_reasons, "restarts": num_restarts, "steps": num_steps}
+    _check(keywords, model, engine, hold, numbers)
+    known = resolve_labels(corpus, labels)
+    matched, notes = match_keywords(corpus, keywords)
+    anchors = {reason: lemmas for reason, lemmas in matched.items() if lemmas}
     # Fixed values are given for the corpus's own word ids.
     keeps_ids = any(np.ndim(model.fixed.get(site, 0)) == 2 for site in ("beta", "lambda"))
     words = corpus.lemmas if keeps_ids else choose_words(corpus, anchors)
-    text = encode(corpus, words, anchors, {reason: found for reason, found in labels.items() if found}, 1)
-    text = replace(text, num_topics=num_topics or _default_topics(model, text, num_reasons or len(anchors)))
-    if text.num_topics < max(len(anchors), num_reasons or 0):
-        raise InputError(f"{text.num_topics} topics are too few: each reason needs one.")
-    if not text.modified.any():
-        notes.append("No modification touches a content word, so the topics say nothing of modifications.")
+    pretrained = None if encoder is None else encoded_vectors(load_encoder(encoder), words)
 
-    if unknown := {*model.fixed, *hold} - set(site_dims(replace(model, fixed={}), text)):
-        raise InputError(f"The model has no latent named {', '.join(sorted(unknown))}.")
-
-    engine = engine or choose_engine(model, text)
-    num_restarts = num_restarts or (2 if text.lengths.sum() > LARGE_CORPUS_TOKENS else 4)
-    runs, draws = run_engine(
-        model, text, engine, num_restarts=num_restarts, num_steps=num_steps, hold=tuple(hold), seed=seed
-    )
-    counts = [np.asarray(run.counts["beta"]) for run in runs]
-    if named:
-        topics, is_keyword = list(range(len(anchors))), text.anchors > 0
-    else:
-        limit = num_reasons or MAX_DISCOVERED_REASONS
-        topics, is_keyword = lexicons.discover_reasons(
-            text, counts[0], limit, enriched_only=num_reasons is None
+    with threadpool_limits(1):
+        text = encode(corpus, words, anchors, {}, 1)
+        places, vectors = Places.of(corpus, text), corpus_vectors(text)
+        meanings = vectors if pretrained is None else pretrained
+        causes, remarks = name_causes(corpus, places, meanings, matched, known)
+        if examples := {subject: known[subject] for subject in causes.subjects if known.get(subject)}:
+            text = encode(
+                corpus, words, {subject: matched.get(subject, []) for subject in causes.subjects}, examples, 1
+            )
+        text = replace(
+            text, num_topics=num_topics or _default_topics(model, text, num_reasons or len(causes.subjects))
         )
-    lexicon = lexicons.learn_lexicon(text, counts, is_keyword, topics)
-    leading = [[words[word] for word in row[:NUM_WORDS_SHOWN]] for row in lexicon.ranking()]
-    fitted = list(anchors) if named else _name_reasons(leading)
-    reasons = named or tuple(fitted)
-    agreement = dict(zip(fitted, lexicons.agreement(lexicon, counts).tolist(), strict=True))
-    notes += [
-        f'Repeated fits disagree on the words of "{reason}" (agreement {value:.2f}), so '
-        + ("only its keywords and labels are firm." if named else "it may be noise.")
-        for reason, value in agreement.items()
-        if value < LOW_AGREEMENT
-    ]
-    shown = dict(zip(fitted, leading, strict=True))
-    table: Columns = {
-        "reason": list(reasons),
-        "keywords": [" ".join(anchors.get(reason, ())) for reason in reasons],
-        "words": [" ".join(shown.get(reason, ())) for reason in reasons],
-        "agreement": [agreement.get(reason, np.nan) for reason in reasons],
-    }
+        if text.num_topics < max(len(causes.subjects), num_reasons or 0):
+            raise InputError(f"{text.num_topics} topics are too few: each subject needs one.")
 
-    resemblance, chances = learn_resemblance(corpus, np.random.default_rng(seed))
-    fast = model.conjugate()
-    findings = find(corpus, text, fast, runs, lexicon, chances, reasons=reasons, fitted=fitted, labels=labels)
-    learnt = Learnt(
-        fast,
-        tuple(words),
-        fitted,
-        topics,
-        text.anchors,
-        [Run(run.counts) for run in runs],
-        lexicon,
-        resemblance,
+        fast = model.conjugate()
+        engine = engine or engines.choose_engine(model, text)
+        is_fast = engine in FAST_ENGINES
+        num_restarts = num_restarts or (2 if len(places.words) > LARGE_CORPUS_TOKENS else 4)
+        runs, topics = engines.fit_topics(
+            fast, text, engine if is_fast else engines.choose_engine(fast, text),
+            num_restarts=num_restarts, num_steps=num_steps if is_fast else None, seed=seed,
+        )  # fmt: skip
+        changes, layout = lay_out(corpus, text, places, vectors)
+
+        tested, tendency = None, None
+        loadings = np.tile(np.eye(text.num_topics, len(causes.subjects), dtype=np.float32), (len(runs), 1, 1))
+        if not causes.reasons:
+            causes, loadings, tested = summaries.discover(
+                fast, text, changes, runs, vectors, words, num_reasons
+            )
+        elif model.has_events and causes.subjects:
+            counts = labelled_words(places, known, causes.subjects, len(words))
+            tendency = tendencies(text, meanings, *counts, pretrained=pretrained is not None)
+
+        manners, traits = Manners.learn(
+            corpus, [known.get(name, []) for name in (*causes.manners, NO_REASON)]
+        )
+        usual = usual_weights(changes, edit_weights(changes, len(causes.subjects), manners.shares(traits)))
+        base_rate = (
+            changes.base_rate * np.where(np.arange(len(causes.names)) < len(causes.subjects), 1, usual).T
+        )
+        lengths = np.bincount(changes.extent, changes.length, len(EXTENTS)) / np.maximum(
+            changes.counts.sum(0), 1
+        )
+        learnt = Learnt(
+            fast, causes, tuple(words), layout, manners, [Run(run.counts) for run in runs], [], text.anchors,
+            loadings, tendency, base_rate, usual, lengths.clip(1) if model.has_events else np.ones(len(EXTENTS)),
+        )  # fmt: skip
+        given = [""] * corpus.num_modifications
+        for reason, indices in known.items():
+            for index in indices:
+                given[index] = reason
+        changes = learnt.with_causes(changes, traits, given)
+        whole = replace(text, changes=changes)
+        if unknown := {*model.fixed, *hold} - set(site_dims(replace(model, fixed={}), whole)):
+            raise InputError(f"The model has no latent named {', '.join(sorted(unknown))}.")
+
+        posterior, draw_rates = engines.fast_posterior(fast, text, changes, runs, loadings, topics, seed)
+        learnt = learnt._replace(draws=draw_rates(NUM_DRAWS))
+        if not is_fast:
+            rates = {
+                site: np.median([draw[site] for draw in learnt.draws], axis=0) for site in learnt.draws[0]
+            }
+            posterior = engines.general_posterior(
+                model, whole, engine, topics, rates, num_steps=num_steps, hold=hold, seed=seed
+            )
+        found = learnt.find(
+            corpus, places, changes, traits, posterior.processes(NUM_DRAWS), posterior.sources, given
+        )
+        tested = tested or summaries.compare_subjects(learnt, text, changes, runs)
+        table = summaries.reason_table(learnt, matched, tested)
+    notes += remarks + summaries.cautions(
+        learnt, changes, table, is_named=bool(matched or known.keys() - {NO_REASON})
     )
     settings = {"engine": engine, "num_topics": text.num_topics, "num_restarts": num_restarts, "seed": seed}
-    return ReasonFit(corpus, reasons, tuple(notes), settings, table, findings, learnt, text, draws)
+    if encoder is not None:
+        settings["encoder"] = (
+            "a function" if callable(encoder) else os.path.basename(os.path.normpath(encoder))
+        )
+    tables = {"reasons": table, "subjects": tested}
+    return ReasonFit(corpus, causes.reasons, tuple(notes), settings, tables, found, learnt, whole, posterior)
 
 
 def _check(
-    corpus: Corpus,
     keywords: Keywords,
-    labels: dict[str, list[int]],
     model: ReasonModel,
     engine: Engine | None,
     hold: Sequence[str],
+    numbers: dict[str, int | None],
 ) -> None:
-    for reason in (*keywords, *labels):
+    for reason in keywords:
         if not reason.strip() or reason == NO_REASON:
             raise InputError(f'A reason needs a name other than "{NO_REASON}".')
-    owners: dict[int, str] = {}
-    for reason, indices in labels.items():
-        for index in indices:
-            if not 0 <= index < corpus.num_modifications:
-                raise InputError(
-                    f'"{reason}" labels modification {index} of only {corpus.num_modifications:,}.'
-                )
-            if owners.setdefault(index, reason) != reason:
-                raise InputError(f'Modification {index} is labelled both "{owners[index]}" and "{reason}".')
+    for name, value in numbers.items():
+        if value is not None and value < 1:
+            raise InputError(f"num_{name} must be at least 1.")
     if engine not in (None, *ENGINES):
         raise InputError(f'There is no engine "{engine}"; choose from {", ".join(ENGINES)}.')
-    if engine in ("full-batch", "stochastic") and not model.is_conjugate:
+    if engine in FAST_ENGINES and not model.is_conjugate:
         raise InputError(f'The engine "{engine}" fits only the built-in parts; use "svi" or "nuts".')
     if hold and engine not in ("svi", "nuts") and model.is_conjugate:
         raise InputError(
@@ -177,11 +192,3 @@ def _default_topics(model: ReasonModel, text: Text, num_reasons: int) -> int:
         if np.ndim(model.fixed.get(site, 0)) == 2:
             return model.fixed[site].shape[axis]
     return max(min(int(np.sqrt(text.lengths.sum()) / 8), MAX_DEFAULT_TOPICS), num_reasons + MIN_FREE_TOPICS)
-
-
-def _name_reasons(leading: list[list[str]]) -> list[str]:
-    names: list[str] = []
-    for words in leading:
-        name = "-".join(words[:NUM_WORDS_IN_NAME])
-        names.append(f"{name}-{len(names) + 1}" if name in (*names, NO_REASON) else name)
-    return names

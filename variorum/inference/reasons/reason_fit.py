@@ -2,21 +2,22 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from variorum.errors import InputError
 from variorum.formats.netcdf import Groups, groups_to_datatree, read_groups, write_groups
+from variorum.inference.reasons import patterns, storage
 from variorum.inference.reasons.draws import posterior_groups
-from variorum.inference.reasons.encoding import encode
-from variorum.inference.reasons.engines import Draws, Run
-from variorum.inference.reasons.findings import Columns, Findings, find
-from variorum.inference.reasons.lexicon import Lexicon
-from variorum.inference.reasons.resemblance import Resemblance
-from variorum.models.reasons.model import BUILT_IN_PARTS, PART_NAMES, ReasonModel
+from variorum.inference.reasons.engines import Posterior
+from variorum.inference.reasons.findings import Columns, Findings
+from variorum.inference.reasons.learnt import Learnt
+from variorum.inference.reasons.summaries import leading_words
+from variorum.models.reasons.changes import EXTENTS
 from variorum.models.reasons.text import Text
 from variorum.texts.corpus import Corpus
 
@@ -29,19 +30,6 @@ NUM_LEADING_WORDS = 3
 SAVED_TOKENS = 4_000
 
 
-class Learnt(NamedTuple):
-    """All that reading new documents needs. `fitted` are the reasons that have `topics`."""
-
-    model: ReasonModel
-    words: tuple[str, ...]
-    fitted: list[str]
-    topics: list[int]
-    anchors: np.ndarray
-    runs: list[Run]
-    lexicon: Lexicon
-    resemblance: Resemblance
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class ReasonFit:
     """A fitted reason model and what it says of a corpus.
@@ -50,7 +38,8 @@ class ReasonFit:
         corpus: None for a fit that was loaded from a file.
         reasons: Their names.
         notes: Sentences for the user, such as that a keyword was not found.
-        findings: The tables as plain columns, for use without pandas.
+        tables: With `findings`, the tables as plain columns, for use without pandas.
+        learnt: None for a fit from a file of format version 1, which has its tables and draws alone.
         text: The fitted corpus as the model read it; None once loaded or applied.
     """
 
@@ -58,64 +47,96 @@ class ReasonFit:
     reasons: tuple[str, ...]
     notes: tuple[str, ...]
     settings: dict[str, Any]
-    reason_columns: Columns
+    tables: dict[str, Columns]
     findings: Findings
-    learnt: Learnt
+    learnt: Learnt | None
     text: Text | None = None
-    draws: Draws | None = None
+    posterior: Posterior | None = None
     saved_groups: Groups = field(default_factory=dict)
 
     @cached_property
     def modifications(self) -> "pd.DataFrame":
-        """A row for each. `reason` is "none" where no reason fits, and empty where no content is touched."""
+        """A row for each. `reason` is "none" where no reason fits, and empty where none could."""
         return _frame(self.findings.modifications)
 
     @cached_property
     def suggestions(self) -> "pd.DataFrame":
-        """Unmodified passages, those most like modified ones first. `start` and `stop` count tokens."""
+        """Unmodified passages, those likeliest to be modified first. `start` and `stop` count tokens."""
         return _frame(self.findings.suggestions)
+
+    @property
+    def reason_columns(self) -> Columns:
+        return self.tables["reasons"]
 
     @cached_property
     def reason_table(self) -> "pd.DataFrame":
-        """Each reason's matched keywords, words, agreement across restarts and number of modifications."""
+        """Each reason's keywords, words or traits, test against chance, and number of modifications."""
         chosen = list(self.findings.modifications["reason"])
         return _frame(
             self.reason_columns | {"modifications": [chosen.count(reason) for reason in self.reasons]}
         )
 
     @property
+    def subjects(self) -> "pd.DataFrame":
+        """Each subject's rate of revision over that of the rest. Without anchors, that of every topic."""
+        return _frame(self.columns("subjects"))
+
+    @property
+    def substitutions(self) -> "pd.DataFrame":
+        """The substitutions that recur, with their counts and exceptions."""
+        return _frame(self.columns("substitutions"))
+
+    @property
+    def profiles(self) -> "pd.DataFrame":
+        """What each hand and each stage does; or each document, such as an edge of a stemma, if none is named."""
+        return _frame(self.columns("profiles"))
+
+    @property
+    def to_label(self) -> "pd.DataFrame":
+        """The rows of `modifications` whose labels would tell the model most, best first."""
+        if "label_next" not in self.findings.modifications:
+            raise _too_old("advice on what to label")
+        return self.modifications.query("label_next > 0").sort_values("label_next")
+
+    def columns(self, table: str) -> Columns:
+        """One of "reasons", "subjects", "substitutions" and "profiles". The last two are made when asked for."""
+        found = self.findings.modifications
+        if table not in self.tables and self.corpus is not None:
+            if table == "substitutions":
+                self.tables[table] = patterns.substitution_table(self.corpus, found["reason"])
+            elif table == "profiles":
+                self.tables[table] = patterns.profile_table(self.corpus, self.reasons, found)
+        if table not in self.tables:
+            raise _too_old(table)
+        return self.tables[table]
+
+    @property
     def probabilities(self) -> np.ndarray:
-        """Of shape (modification, reason). What a content row lacks of 1 is the chance of no reason."""
-        return np.column_stack([self.findings.modifications[f"p_{reason}"] for reason in self.reasons])
+        """Of shape (modification, reason). What a row lacks of 1 is the chance of no reason."""
+        found = self.findings.modifications
+        columns = [found[f"p_{reason}"] for reason in self.reasons]
+        return np.array(columns, float).reshape(len(columns), len(found["kind"])).T
 
     @property
     def token_chances(self) -> np.ndarray:
-        """Each token's chance of lying in a content modification, judged without the flags around it."""
+        """Each token's chance of lying in a content modification, were its document revised afresh."""
         return self.findings.token_chances
 
     def apply(self, corpus: Corpus) -> Self:
         """The same model's findings in other documents. Words are matched by their lemmas."""
-        learnt = self.learnt
-        anchors = {
-            reason: [learnt.words[word] for word in np.flatnonzero(row)]
-            for reason, row in zip(learnt.fitted, learnt.anchors, strict=False)
-        }
-        text = replace(
-            encode(corpus, learnt.words, anchors, {}, self.settings["num_topics"]), anchors=learnt.anchors
+        if self.learnt is None:
+            raise _too_old("model that can read new documents")
+        with threadpool_limits(1):
+            findings = self.learnt.read(corpus)
+        tables = {name: self.tables[name] for name in ("reasons", "subjects")}
+        return replace(
+            self, corpus=corpus, tables=tables, findings=findings, text=None, posterior=None, saved_groups={}
         )
-        model = replace(
-            learnt.model, fixed={site: value for site, value in learnt.model.fixed.items() if site != "theta"}
-        )
-        findings = find(
-            corpus, text, model, learnt.runs, learnt.lexicon, learnt.resemblance.predict(corpus),
-            reasons=self.reasons, fitted=learnt.fitted, labels=None,
-        )  # fmt: skip
-        return replace(self, corpus=corpus, findings=findings, text=None, draws=None, saved_groups={})
 
     def to_datatree(
         self, *, num_draws: int = 100, max_tokens: int | None = None, sites: Sequence[str] = ()
     ) -> "xr.DataTree":
-        """The posterior, each flag's log likelihood and predictive draws of the flags, for ArviZ.
+        """The posterior, each token's log likelihood and predictive draws, for ArviZ.
 
         A loaded fit gives the draws that were saved.
 
@@ -131,22 +152,35 @@ class ReasonFit:
         return groups_to_datatree(groups, self._attributes())
 
     def _arviz_groups(self, num_draws: int, max_tokens: int | None, sites: Sequence[str]) -> Groups:
-        if self.draws is None or self.text is None or self.corpus is None:
+        if self.posterior is None or self.text is None or self.corpus is None or self.learnt is None:
             return self.saved_groups
-        learnt = self.learnt
-        names = dict(zip(learnt.topics, learnt.fitted, strict=True))
-        ranked = zip(learnt.lexicon.ranking()[:, :NUM_LEADING_WORDS].tolist(), learnt.topics, strict=True)
+        learnt, causes = self.learnt, self.learnt.causes
+        topics = learnt.loadings[0].argmax(0).tolist()
+        names = dict(zip(topics, causes.subjects, strict=True))
+        distinct = [
+            *causes.subjects,
+            *(name + " (manner)" * (name in causes.subjects) for name in causes.names[len(topics) :]),
+        ]
         labels: dict[str, Sequence[str]] = {
-            "reason": learnt.fitted,
             "topic": [names.get(topic, f"topic {topic}") for topic in range(self.text.num_topics)],
             "word": learnt.words,
             "document": [document.name for document in self.corpus.documents],
+            "cause": distinct,
+            "named_cause": distinct[:-1],
+            "extent": EXTENTS,
+            "content_extent": EXTENTS[1:],
+            "hand": [*learnt.layout.hands, "others"],
         }
-        return posterior_groups(
-            self.draws, self.text, topics=learnt.topics, labels=labels,
-            leading_words={word: topic for words, topic in ranked for word in words},
-            num_draws=num_draws, max_tokens=max_tokens, sites=sites,
-        )  # fmt: skip
+        leading = {
+            learnt.words.index(word): topic
+            for words, topic in zip(leading_words(learnt), topics, strict=True)
+            for word in words[:NUM_LEADING_WORDS]
+        }
+        with threadpool_limits(1):
+            return posterior_groups(
+                self.posterior, self.text, causes=causes, labels=labels, leading_words=leading,
+                num_draws=num_draws, max_tokens=max_tokens, sites=sites,
+            )  # fmt: skip
 
     def _attributes(self) -> dict[str, Any]:
         return {"model": "reasons", "reasons": self.reasons, "notes": self.notes, "settings": self.settings}
@@ -160,21 +194,15 @@ class ReasonFit:
             max_tokens: As in `to_datatree`.
             force: Whether to replace a file that is not itself a saved result.
         """
-        learnt, model = self.learnt, self.learnt.model
-        tables = {
-            "reasons": self.reason_columns,
-            "modifications": self.findings.modifications,
-            "suggestions": self.findings.suggestions,
-        }
-        arrays: dict[str, dict[str, Any]] = {
-            "learnt": {"words": learnt.words, "anchors": learnt.anchors, "token_chances": self.token_chances},
-            "counts": {
-                site: np.array([run.counts[site] for run in learnt.runs]) for site in learnt.runs[0].counts
-            },
-            "fixed": model.fixed,
-            "lexicon": learnt.lexicon._asdict(),
-            "resemblance": learnt.resemblance._asdict(),
-        }
+        made = (
+            {}
+            if self.corpus is None
+            else {name: self.columns(name) for name in ("substitutions", "profiles")}
+        )
+        tables = self.tables | made
+        tables |= {"modifications": self.findings.modifications, "suggestions": self.findings.suggestions}
+        arrays, attributes = ({}, {}) if self.learnt is None else storage.pack(self.learnt)
+        arrays["learnt"] = {"token_chances": self.token_chances}
         groups = dict(self._arviz_groups(100, max_tokens, ()))
         # Columns go by number, since a reason's name may hold characters that netCDF forbids.
         groups |= {
@@ -188,14 +216,7 @@ class ReasonFit:
             }
             for name, group in arrays.items()
         }
-        chosen = {name: getattr(model, name) for name in PART_NAMES}
-        attributes = self._attributes() | {
-            "columns": {name: list(table) for name, table in tables.items()},
-            "fitted": learnt.fitted,
-            "topics": learnt.topics,
-            "parts": {name: part and (type(part).__name__, asdict(part)) for name, part in chosen.items()},
-            "whole_modifications": model.whole_modifications,
-        }
+        attributes |= self._attributes() | {"columns": {name: list(table) for name, table in tables.items()}}
         write_groups(path, groups, attributes, force=force)
 
     @classmethod
@@ -209,25 +230,19 @@ class ReasonFit:
             name: {column: arrays[name][f"column_{i}"] for i, column in enumerate(columns)}
             for name, columns in attrs["columns"].items()
         }
-        chosen: dict[str, Any] = {
-            name: saved and _restore_part(*saved) for name, saved in attrs["parts"].items()
-        }
-        model = ReasonModel(**chosen, whole_modifications=attrs["whole_modifications"], fixed=arrays["fixed"])
-        counts, kept = arrays["counts"], arrays["learnt"]
-        runs = [Run(dict(zip(counts, run, strict=True))) for run in zip(*counts.values(), strict=True)]
-        learnt = Learnt(
-            model, tuple(kept["words"]), attrs["fitted"], attrs["topics"], kept["anchors"], runs,
-            Lexicon(**arrays["lexicon"]), Resemblance(**arrays["resemblance"]),
-        )  # fmt: skip
+        findings = Findings(
+            tables.pop("modifications"), tables.pop("suggestions"), arrays["learnt"]["token_chances"]
+        )
         return cls(
-            None, tuple(attrs["reasons"]), tuple(attrs["notes"]), attrs["settings"], tables["reasons"],
-            Findings(tables["modifications"], tables["suggestions"], kept["token_chances"]), learnt,
-            saved_groups={name: groups[name] for name in ARVIZ_GROUPS if name in groups},
+            None, tuple(attrs["reasons"]), tuple(attrs["notes"]), attrs["settings"], tables, findings,
+            storage.unpack(arrays, attrs), saved_groups={name: groups[name] for name in ARVIZ_GROUPS if name in groups},
         )  # fmt: skip
 
     def __repr__(self) -> str:
         count = len(self.findings.modifications["kind"])
-        return f"<ReasonFit: {count:,} modifications; reasons: {', '.join(self.reasons)}>"
+        return (
+            f"<ReasonFit: {count:,} modifications; reasons: {', '.join(self.reasons) or 'none stands out'}>"
+        )
 
     def _repr_html_(self) -> str:
         from html import escape
@@ -243,8 +258,7 @@ def _frame(columns: Columns) -> "pd.DataFrame":
     return pd.DataFrame(columns)
 
 
-def _restore_part(name: str, settings: dict[str, Any]) -> Any:
-    part: Any = {part.__name__: part for part in BUILT_IN_PARTS}[name]
-    return part(
-        **{key: tuple(value) if isinstance(value, list) else value for key, value in settings.items()}
+def _too_old(missing: str) -> InputError:
+    return InputError(
+        f"This fit was saved by an earlier variorum, and has no {missing}. Fit the corpus again."
     )

@@ -33,11 +33,11 @@ def seed_topics(text: Text, rng: np.random.Generator, window: int | None) -> Flo
         labels = sample.labels[sample.present]
         anchored[group[labels != UNLABELLED], labels[labels != UNLABELLED]] = 1
     points = _embed(bags, text.num_topics, rng)
-    centres = _spread(points, _unit(anchored.T @ points), text.num_topics, rng)
+    centres = _spread(points, unit(anchored.T @ points), text.num_topics, rng)
     # SciPy's k-means can neither hold the anchored centres still nor spread the others round them.
     for _ in range(NUM_CLUSTERING_STEPS):
         members = np.eye(text.num_topics, dtype=np.float32)[(points @ centres.T).argmax(1)]
-        centres[len(text.anchors) :] = _unit(members.T @ points)[len(text.anchors) :]
+        centres[len(text.anchors) :] = unit(members.T @ points)[len(text.anchors) :]
     members[:, : len(text.anchors)] = anchored
     counts = bags.T @ (members + 0.1 / text.num_topics)
     return counts * np.float32(text.lengths.sum() / counts.sum())
@@ -53,7 +53,7 @@ def _passages(documents: np.ndarray, window: int | None, rng: np.random.Generato
     return np.cumsum(begins)
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
+def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-12)
 
 
@@ -62,12 +62,18 @@ def _embed(bags: sparse.csr_array, rank: int, rng: np.random.Generator) -> np.nd
     weighted = bags.sqrt()
     weighted.data *= ((weighted.sum(0) + 10) ** -0.5)[weighted.indices]
     weighted = sparse.diags_array((weighted.power(2).sum(1) + 1e-6) ** -0.5) @ weighted
-    if rank >= min(weighted.shape):  # The subspace is the whole space, which ARPACK refuses.
-        vectors, values, _ = np.linalg.svd(weighted.toarray(), full_matrices=False)
-    else:
-        start = rng.standard_normal(min(weighted.shape), np.float32)
-        vectors, values, _ = svds(weighted, rank, tol=0.1, v0=start, return_singular_vectors="u")
-    return _unit(vectors * values)
+    vectors, values = leading_directions(weighted, rank, rng, tolerance=0.1)
+    return unit(vectors * values)
+
+
+def leading_directions(
+    matrix: sparse.csr_array, rank: int, rng: np.random.Generator, *, tolerance: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The first left singular vectors, and their singular values."""
+    if rank >= min(matrix.shape):  # The subspace is the whole space, which ARPACK refuses.
+        return np.linalg.svd(matrix.toarray(), full_matrices=False)[:2]
+    start = rng.standard_normal(min(matrix.shape), np.float32)
+    return svds(matrix, rank, tol=tolerance, v0=start, return_singular_vectors="u")[:2]
 
 
 def _spread(points: np.ndarray, given: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The fast engine: collapsed variational updates (CVB0), on the whole corpus or on minibatches.
+"""The fast engine's topics: collapsed variational updates (CVB0), on the whole corpus or on minibatches.
 
 Every latent has a Dirichlet posterior, its prior plus expected counts, and enters the updates as
 its mean. Whole fits run inside one compiled loop.
@@ -16,8 +16,8 @@ from jaxtyping import Array
 
 from variorum.inference.reasons.seeding import seed_topics
 from variorum.models.reasons import topic_chain
-from variorum.models.reasons.model import ReasonModel, continues
-from variorum.models.reasons.parts import Latents, PersistentTopics
+from variorum.models.reasons.model import ReasonModel
+from variorum.models.reasons.parts import ConjugateRates, Latents, PersistentTopics
 from variorum.models.reasons.text import Text
 from variorum.runtime.compiling import compiled
 
@@ -98,21 +98,14 @@ def expect(model: Any, text: Text, state: State, num_sweeps: int = 1) -> tuple[S
     """The counts that `text` alone gives, after `num_sweeps` updates of its theta."""
     latents, present = means(model, text, state), jnp.asarray(text.present)
     evidence = word_evidence(model, text, state)
-    counts = {}
-    if model.modifications is not None:
+    counts, reads_flags = {}, isinstance(model.modifications, ConjugateRates)
+    if reads_flags:
         rates = {site: latents[site] for site in model.modifications.priors(text)}
         modified = text.modified.astype(int)
         flag, pull_back = jax.vjp(
             lambda rates: model.modifications.likelihood(rates, text.words, modified), rates
         )
-        counted = present
-        if model.has_runs:
-            inside = continues(text.modified) & present
-            counted &= ~inside
-            counts["continuation"] = (
-                jnp.stack([(inside & ~text.modified).sum(), (inside & text.modified).sum()]) * 1.0
-            )
-        evidence *= jnp.where(counted[..., None], flag, 1)
+        evidence *= flag
 
     def theta(draws: Array) -> Array:
         return means(model, text, state._replace(draws=draws))["theta"][text.documents[:, 0]]
@@ -125,9 +118,9 @@ def expect(model: Any, text: Text, state: State, num_sweeps: int = 1) -> tuple[S
     found = topic_chain.posterior(model.topics.topics(latents, theta(draws)), evidence, present, text.labels)
     counts["beta"] = jnp.zeros_like(state.counts["beta"]).at[text.words].add(found.topic)
     counts |= {site: getattr(found, site) for site in ("persistence", "focus") if site in latents}
-    if model.modifications is not None:
+    if reads_flags:
         # The likelihood is linear in each latent, so an expected count is the latent times a gradient.
-        (gradient,) = pull_back(found.topic * counted[..., None] / (flag + topic_chain.TINY))
+        (gradient,) = pull_back(found.topic / (flag + topic_chain.TINY))
         counts |= jax.tree.map(jnp.multiply, rates, gradient)
     return State(counts, found.draws, None if state.own is None else found.topic), found
 
@@ -218,10 +211,19 @@ def fit_minibatches(
 
 @compiled
 def fold_in(model: ReasonModel, text: Text, counts: Latents, loadings: Array) -> tuple[Array, Array]:
-    """Each token's own and passage topics, times `loadings`, with theta inferred and all else held."""
+    """Each token's topics, times `loadings`, with theta inferred and all else held.
+
+    The first array is given the words alone. In the second, each topic is also weighed by its chance
+    of a flag, or by 1 if the topics do not set that.
+    """
     state = State(counts, jnp.zeros((len(text.words), text.num_topics)))
-    _, found = expect(model, _renumbered(model, text), state, 3 * NUM_SWEEPS)
-    return found.topic @ loadings, found.passage @ loadings
+    batch = _renumbered(model, text)
+    _, found = expect(replace(model, modifications=None), batch, state, 3 * NUM_SWEEPS)
+    rates = 1.0
+    if isinstance(model.modifications, ConjugateRates):
+        flagged = jnp.ones(text.words.shape, int)
+        rates = model.modifications.likelihood(means(model, batch, state), text.words, flagged)
+    return found.topic @ loadings, (found.topic * rates) @ loadings
 
 
 def _renumbered(model: ReasonModel, batch: Text) -> Text:

@@ -4,13 +4,21 @@ import numpy as np
 
 
 def range_sums(values: np.ndarray, start: np.ndarray, stop: np.ndarray) -> np.ndarray:
-    running = np.zeros(len(values) + 1)
-    np.cumsum(values, out=running[1:])
+    """Along the first axis."""
+    running = np.zeros((len(values) + 1, *values.shape[1:]))
+    np.cumsum(values, axis=0, out=running[1:])
     return (running[stop] - running[start]).astype(np.float32)
 
 
-def window(documents: np.ndarray, radius: int, tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The range of tokens within `radius` of each of `tokens`, in the same document."""
+def window(documents: np.ndarray, radius: int) -> tuple[np.ndarray, np.ndarray]:
+    """The range of tokens within `radius` of each, in the same document."""
     bounds = np.searchsorted(documents, np.arange(documents.max(initial=0) + 2, dtype=documents.dtype))
-    own = documents[tokens]
-    return np.maximum(tokens - radius, bounds[own]), np.minimum(tokens + radius + 1, bounds[own + 1])
+    tokens = np.arange(len(documents))
+    return np.maximum(tokens - radius, bounds[documents]), np.minimum(
+        tokens + radius + 1, bounds[documents + 1]
+    )
+
+
+def ranks_within(sizes: np.ndarray) -> np.ndarray:
+    """0, 1, 2... afresh for each of some consecutive groups."""
+    return np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)

@@ -1,7 +1,11 @@
+from .changes import Changes as Changes
 from .model import ReasonModel as ReasonModel
 from .parts import DocumentTopics as DocumentTopics
+from .parts import EvenRates as EvenRates
+from .parts import ExampleEdits as ExampleEdits
 from .parts import PersistentTopics as PersistentTopics
 from .parts import ReasonRates as ReasonRates
+from .parts import Surroundings as Surroundings
 from .parts import TopicRates as TopicRates
 from .parts import TopicWords as TopicWords
 from .planted import simulate_corpus as simulate_corpus

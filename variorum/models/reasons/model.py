@@ -2,116 +2,57 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
-from numpyro.distributions import constraints
 
-from variorum.models.reasons import topic_chain
+from variorum.models.reasons import process, topic_chain
+from variorum.models.reasons.changes import EXTENTS, Changes
 from variorum.models.reasons.parts import (
     ConjugatePart,
     DocumentTopics,
+    EvenRates,
+    ExampleEdits,
     Latents,
     PersistentTopics,
     ReasonRates,
+    Surroundings,
     TopicRates,
     TopicWords,
     as_simplex,
 )
+from variorum.models.reasons.process import Process
 from variorum.models.reasons.text import Text
-from variorum.models.reasons.topic_chain import PerToken, PerTopic, Topics
+from variorum.models.reasons.tokens import Tokens
 from variorum.runtime.mended_numpyro import distributions as dist
 from variorum.runtime.mended_numpyro import numpyro
 
-PART_NAMES = ("topics", "words", "modifications")
-BUILT_IN_PARTS = (DocumentTopics, PersistentTopics, TopicWords, ReasonRates, TopicRates)
+PART_NAMES = ("topics", "words", "modifications", "attention", "edits")
+BUILT_IN_PARTS = (
+    *(DocumentTopics, PersistentTopics, TopicWords, ReasonRates, TopicRates),
+    *(EvenRates, Surroundings, ExampleEdits),
+)
+PROCESS_DIMS = {
+    "reason_rate": ["cause", "extent"],
+    "reason_by_hand": ["hand", "named_cause", "extent"],
+    "evenness": ["extent"],
+    "attention": ["feature", "content_extent"],
+}
 
 
-class Tokens(dist.Distribution):
-    """Words and flags, with z and r summed out. A value has shape (row, position, 2): word and flag.
+class Reading(NamedTuple):
+    """What given latents make of a text.
 
-    `log_prob` gives log p(token | the tokens before it in its row), and 0 for padding.
-
-    Args:
-        beta: p(word | topic), of shape (topic, word).
-        rates: P(modified | topic) at each position, or None if flags are not modelled.
-        continuation: If given, the chance that the token after a modified one is modified too,
-            whatever its topic; `rates` then only start modifications.
+    Attributes:
+        process: With `sources`, which is `process.sources` for each token, None if the text has no `changes`.
     """
 
-    support = constraints.independent(constraints.nonnegative_integer, 1)
-    pytree_data_fields = ("text", "topics", "beta", "rates", "continuation")
-
-    def __init__(self, text: Text, topics: Topics, beta: Array, rates: Any, continuation: Any) -> None:
-        self.text, self.topics, self.beta = text, topics, beta
-        self.rates, self.continuation = rates, continuation
-        super().__init__(batch_shape=text.words.shape, event_shape=(2,), validate_args=False)
-
-    def evidence(self, words: Array, modified: Array) -> PerTopic:
-        """p(word, flag | z)."""
-        evidence = self.beta.T[words]
-        return evidence if self.rates is None else evidence * self.flag_likelihood(modified)
-
-    def flag_likelihood(self, modified: Array) -> PerTopic:
-        """p(flag | z, the flag before it)."""
-        rates = self.rates
-        if self.continuation is not None:
-            rates = jnp.where(continues(modified)[..., None], self.continuation, rates)
-        return jnp.where(modified[..., None], rates, 1 - rates)
-
-    def posterior(self) -> topic_chain.Posterior:
-        """The topics of the observed tokens."""
-        text = self.text
-        evidence = self.evidence(text.words, text.modified)
-        return topic_chain.posterior(self.topics, evidence, jnp.asarray(text.present), text.labels)
-
-    def log_prob(self, value: Array) -> PerToken:
-        evidence = self.evidence(value[..., 0], value[..., 1] > 0)
-        return topic_chain.log_likelihood(self.topics, evidence, self.text.present, self.text.labels)
-
-    def sample_words(self, chance: Array, topic: Array) -> Array:
-        """Words, from each token's topic and a uniform `chance`, by bisection to save memory."""
-        cumulative = jnp.cumsum(self.beta, axis=1)
-        target = chance * cumulative[topic, -1]
-        last = self.beta.shape[1] - 1
-
-        def narrow(word: Array, stride: Array) -> tuple[Array, None]:
-            further = jnp.minimum(word + stride, last)
-            return jnp.where(cumulative[topic, further - 1] <= target, further, word), None
-
-        return jax.lax.scan(narrow, jnp.zeros_like(topic), 2 ** jnp.arange(last.bit_length())[::-1])[0]
-
-    def sample_flags(self, chance: Array, topic: Array) -> Array:
-        """Flags, from each token's topic and a uniform `chance`."""
-        if self.rates is None:
-            return jnp.zeros(topic.shape, bool)
-        rates = jnp.broadcast_to(self.rates, (*topic.shape, len(self.beta)))
-        starts = chance < jnp.take_along_axis(rates, topic[..., None], axis=-1)[..., 0]
-        if self.continuation is None:
-            return starts
-
-        def advance(inside: Array, token: tuple[Array, Array]) -> tuple[Array, Array]:
-            starts_here, own_chance = token
-            inside = jnp.where(inside, own_chance < self.continuation, starts_here)
-            return inside, inside
-
-        return jax.lax.scan(advance, jnp.zeros(len(topic), bool), (starts.T, chance.T))[1].T
-
-
-def continues(modified: Any) -> Array:
-    """Whether the token before each one is modified."""
-    return jnp.pad(modified[:, :-1], ((0, 0), (1, 0)))
-
-
-@dataclass(frozen=True)
-class Runs(ConjugatePart):
-    """How far a modification runs once it has begun."""
-
-    def priors(self, text: Text) -> Latents:
-        return {"continuation": jnp.ones(2)}
+    tokens: Tokens
+    process: Process | None = None
+    sources: Any = None
 
 
 @jax.tree_util.register_dataclass
@@ -122,16 +63,23 @@ class ReasonModel:
     The defaults are variorum's own model. `paper`, `alter_lda` and `lda` are its special cases.
 
     Attributes:
-        topics: With `words` and `modifications`, the parts; see `variorum.models.reasons.parts`.
-        whole_modifications: Whether a run of modified tokens is one event with one cause.
+        topics: With `words`, `modifications`, `attention` and `edits`, the parts; see
+            `variorum.models.reasons.parts`.
+        whole_modifications: Whether a modification is one event with one cause, as in
+            `variorum.models.reasons.process`. Otherwise each token has a flag of its own, and
+            `attention` and `edits` play no part.
         fixed: Values at which to hold latents, by site name.
     """
 
-    topics: Callable[[Text], Topics] = field(default=PersistentTopics(), metadata={"static": True})
+    topics: Callable[[Text], topic_chain.Topics] = field(
+        default=PersistentTopics(), metadata={"static": True}
+    )
     words: Callable[[Text], Array] = field(default=TopicWords(), metadata={"static": True})
-    modifications: Callable[[Text], Array] | None = field(default=TopicRates(), metadata={"static": True})
+    modifications: Callable[[Text], Array] | None = field(default=EvenRates(), metadata={"static": True})
     whole_modifications: bool = field(default=True, metadata={"static": True})
     fixed: dict[str, Any] = field(default_factory=dict)
+    attention: Callable[[Text], Array] | None = field(default=Surroundings(), metadata={"static": True})
+    edits: Callable[[Text], Array] = field(default=ExampleEdits(), metadata={"static": True})
 
     @classmethod
     def paper(cls, num_reasons: int, *, theta: float = 0.1, beta: float = 0.02, **rates: Any) -> Self:
@@ -155,12 +103,12 @@ class ReasonModel:
         )
 
     @property
-    def has_runs(self) -> bool:
+    def has_events(self) -> bool:
         return self.whole_modifications and self.modifications is not None
 
     @property
     def conjugate_parts(self) -> list[ConjugatePart]:
-        parts = [self.topics, self.words, self.modifications, Runs() if self.has_runs else None]
+        parts = self.topics, self.words, self.modifications
         return [part for part in parts if isinstance(part, ConjugatePart)]
 
     @property
@@ -169,11 +117,13 @@ class ReasonModel:
         return self.conjugate() is self
 
     def conjugate(self) -> Self:
-        """This model with the default in place of each part that a user wrote."""
+        """This model with the default in place of each part that the fast engine cannot fit."""
         default = type(self)()
-        custom = [
+        custom = {
             name for name in PART_NAMES if type(getattr(self, name)) not in (*BUILT_IN_PARTS, type(None))
-        ]
+        }
+        if self.has_events and isinstance(self.modifications, ConjugatePart):
+            custom.add("modifications")
         return replace(self, **{name: getattr(default, name) for name in custom}) if custom else self
 
     def priors(self, text: Text) -> Latents:
@@ -187,18 +137,60 @@ class ReasonModel:
             if site in priors
         }
 
-    def tokens(self, text: Text) -> Tokens:
-        """Sample every latent, and give the distribution of the tokens."""
+    def read(self, text: Text) -> Reading:
+        """Sample every latent, and give the distributions of the tokens and of the changes."""
         with numpyro.handlers.block(hide=list(self.fixed)), numpyro.handlers.condition(data=self.fixed):
             topics, beta = self.topics(text), self.words(text)
             rates = None if self.modifications is None else self.modifications(text)
-            continuation = Runs().sample(text)["continuation"][1] if self.has_runs else None
-        return Tokens(text, topics, beta, rates, continuation)
+            if text.changes is None:
+                return Reading(Tokens(text, topics, beta, rates))
+            words = Tokens(text, topics, beta, None)
+            changes = jax.tree.map(jnp.asarray, text.changes)
+            sources = token_sources(text, changes, words.posterior().topic, rates)
+            found = plain_process(changes, sources)
+            if not self.has_events:
+                return Reading(Tokens(text, topics, beta, rates), found, sources)
+            return Reading(words, self._sample_process(replace(text, changes=changes), found), sources)
+
+    def _sample_process(self, text: Text, plain: Process) -> Process:
+        changes = text.changes
+        assert changes is not None
+        shape = (changes.hand_shares.shape[1], changes.num_causes - 1, len(EXTENTS))
+        priors = {
+            "reason_rate": dist.LogNormal(jnp.log(changes.base_rate), process.RATE_SPREAD),
+            "evenness": dist.LogNormal(jnp.zeros(len(EXTENTS)), process.EVENNESS_SPREAD),
+        }
+        if shape[0] > 1 and shape[1] > 0:
+            priors["reason_by_hand"] = dist.Normal(jnp.zeros(shape), process.HAND_SPREAD)
+        drawn = {
+            site: jnp.broadcast_to(numpyro.sample(site, prior.to_event()), prior.batch_shape)
+            for site, prior in priors.items()
+        }
+        weights = jnp.broadcast_to(self.edits(text), changes.lift.shape)
+        within = jax.nn.one_hot(changes.extent, len(EXTENTS))
+        usual = within.T @ weights / jnp.maximum(within.sum(0), 1)[:, None]
+        attention = plain.attention if self.attention is None else self.attention(text)
+        return Process(
+            plain.sources,
+            drawn["reason_rate"],
+            process.by_hand_from(drawn.get("reason_by_hand", jnp.zeros(shape))),
+            jnp.broadcast_to(attention, plain.attention.shape),
+            drawn["evenness"],
+            weights / jnp.maximum(usual[changes.extent], topic_chain.TINY),
+        )
+
+    def read_given(self, text: Text, values: Mapping[str, Any]) -> Reading:
+        """The reading at given values of all latents."""
+        with numpyro.handlers.block(), numpyro.handlers.substitute(data=dict(values)):
+            return self.read(text)
+
+    def tokens(self, text: Text) -> Tokens:
+        """Sample every latent, and give the distribution of the tokens."""
+        return self.read(text).tokens
 
     def tokens_given(self, text: Text, values: Mapping[str, Any]) -> Tokens:
         """The distribution of the tokens at given values of all latents."""
-        with numpyro.handlers.block(), numpyro.handlers.substitute(data=dict(values)):
-            return self.tokens(text)
+        return self.read_given(text, values).tokens
 
     def generate(self, key: Array, text: Text, values: Mapping[str, Any]) -> tuple[Text, Array]:
         """New words and flags in the rows of `text`, and their topics z, given all latents."""
@@ -207,17 +199,61 @@ class ReasonModel:
         tokens = self.tokens_given(text, values)
         topic = topic_chain.sample_topics(topic_key, tokens.topics, text.words.shape[1])
         text = replace(text, words=tokens.sample_words(chances[0], topic) * text.present)
-        # Rates may depend on the words, so the parts are asked again.
-        flags = self.tokens_given(text, values).sample_flags(chances[1], topic)
+        # Rates depend on the words, so the parts are asked again.
+        reading = self.read_given(text, values)
+        if text.changes is None or reading.process is None or not self.has_events:
+            flags = reading.tokens.sample_flags(chances[1], topic)
+        else:
+            changes = jax.tree.map(jnp.asarray, text.changes)
+            covered = process.sample_flags(
+                jax.random.fold_in(key, 1), changes, reading.process, reading.sources
+            )
+            flags = jnp.zeros(topic.size, bool).at[changes.positions].set(covered).reshape(topic.shape)
         return replace(text, modified=flags & text.present), topic
 
     def __call__(self, text: Text, observed: bool = True) -> Array:
         """With `observed=False`, draw new words and flags for the rows of `text`."""
         with numpyro.handlers.trace() as sites:
-            tokens = self.tokens(text)
-        if observed:
-            return numpyro.sample("tokens", tokens, obs=jnp.stack([text.words, text.modified], axis=-1))
-        drawn, _ = self.generate(
-            numpyro.prng_key(), text, {name: site["value"] for name, site in sites.items()}
-        )
-        return numpyro.deterministic("tokens", jnp.stack([drawn.words, drawn.modified], axis=-1))
+            reading = self.read(text)
+        if not observed:
+            values = {name: site["value"] for name, site in sites.items()}
+            drawn, _ = self.generate(numpyro.prng_key(), text, values)
+            return numpyro.deterministic("tokens", jnp.stack([drawn.words, drawn.modified], axis=-1))
+        if text.changes is not None and reading.process is not None and self.has_events:
+            numpyro.factor("changes", process.log_likelihood(text.changes, reading.process))
+        return numpyro.sample("tokens", reading.tokens, obs=jnp.stack([text.words, text.modified], axis=-1))
+
+
+def token_sources(text: Text, changes: Changes, topic: Array, rates: Array | None) -> Array:
+    """What each token offers to each subject and to the rest, from its topics and their rates."""
+
+    def in_order(values: Array) -> Array:
+        return jnp.broadcast_to(values, topic.shape).reshape(-1, text.num_topics)[changes.positions]
+
+    words, own = jnp.asarray(text.words).ravel()[changes.positions], in_order(topic)
+    counts = jax.ops.segment_sum(own, words, text.num_words)
+    shares = process.with_rest(process.subject_shares(changes, words, own @ changes.loadings, counts))
+    if rates is None:
+        return shares
+    groups, weights = _groups(changes.loadings), own + 1e-6
+    mean_rates = (weights * in_order(rates)) @ groups / (weights @ groups)
+    return shares * mean_rates / changes.content_rate
+
+
+def _groups(loadings: Array) -> Array:
+    """`loadings` with a last column for the topics of no subject, or for all if there is no such topic."""
+    free = 1 - loadings.sum(1, keepdims=True)
+    return jnp.concatenate([loadings, jnp.where(free.any(), free, 1)], axis=1)
+
+
+def plain_process(changes: Changes, sources: Any) -> Process:
+    """The process with every latent at the centre of its prior."""
+    shape = (changes.hand_shares.shape[1], changes.num_causes, len(EXTENTS))
+    return Process(
+        process.gather_sources(changes, sources),
+        changes.base_rate,
+        np.ones(shape, np.float32),
+        np.ones((len(changes.stretch_document), len(EXTENTS)), np.float32),
+        np.ones(len(EXTENTS), np.float32),
+        changes.lift,
+    )

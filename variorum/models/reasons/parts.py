@@ -1,13 +1,15 @@
-"""The three parts of the reason model.
+"""The parts of the reason model.
 
 A part is any function of a `Text` that may call `numpyro.sample`:
 
 - a topic prior returns `Topics`;
 - a word likelihood returns p(word | topic), of shape (topic, word);
 - a modification likelihood returns P(modified | topic) for each token, in any shape that
-  broadcasts to (row, position, topic).
+  broadcasts to (row, position, topic);
+- an attention part returns what multiplies the rates, of shape (stretch, extent);
+- an edit likelihood returns how much each cause favours each edit, of shape (change, cause).
 
-The parts here also state their priors, all Dirichlet or Beta, which the fast engine needs.
+The topic parts here also state their priors, all Dirichlet or Beta, which the fast engine needs.
 """
 
 from abc import ABC, abstractmethod
@@ -19,13 +21,15 @@ import numpyro
 import numpyro.distributions as dist
 from jaxtyping import Array
 
+from variorum.models.reasons.changes import EXTENTS
+from variorum.models.reasons.process import attention_from
 from variorum.models.reasons.text import Text
 from variorum.models.reasons.topic_chain import Topics
 
 type Latents = dict[str, Any]
 """Each latent as distributions along its last axis. A probability p is the pair (1 - p, p)."""
 
-BINARY_SITES = frozenset({"persistence", "focus", "lambda", "rate", "continuation"})
+BINARY_SITES = frozenset({"persistence", "focus", "lambda", "rate"})
 
 
 def as_simplex(site: str, value: Any) -> Array:
@@ -76,7 +80,7 @@ class DocumentTopics(ConjugatePart):
 
 @dataclass(frozen=True)
 class PersistentTopics(DocumentTopics):
-    """Topics that persist along the text; see `variorum.models.reasons.chain`.
+    """Topics that persist along the text; see `variorum.models.reasons.topic_chain`.
 
     `persistence` and `focus` are prior means, each worth `weight` tokens.
     """
@@ -168,7 +172,7 @@ class ReasonRates(ConjugateRates):
 
 @dataclass(frozen=True)
 class TopicRates(ConjugateRates):
-    """Each topic is a reason with a rate of its own: c ~ Bernoulli(rate_z).
+    """Each topic has a rate of its own: c ~ Bernoulli(rate_z).
 
     `tendency` is the Beta prior on a rate, as counts of (modified, unmodified) tokens.
     """
@@ -181,3 +185,32 @@ class TopicRates(ConjugateRates):
 
     def likelihood(self, latents: Latents, words: Array, modified: Array) -> Array:
         return jnp.where(modified[..., None], latents["rate"][:, 1], latents["rate"][:, 0])
+
+
+@dataclass(frozen=True)
+class EvenRates:
+    """Every topic has the corpus's own rate, so that only the reasons' rates tell topics apart."""
+
+    def __call__(self, text: Text) -> Array:
+        if text.changes is None:
+            return jnp.full((1, 1, 1), (text.modified.sum() + 0.5) / (text.lengths.sum() + 1))
+        return jnp.full((1, 1, 1), text.changes.content_rate)
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """Attention is log-linear in the features of a stretch and of its document, with slopes ~ Normal(0, 1)."""
+
+    def __call__(self, text: Text) -> Array:
+        assert text.changes is not None
+        prior = dist.Normal().expand((text.changes.num_features, len(EXTENTS) - 1))
+        return attention_from(text.changes, numpyro.sample("attention", prior.to_event()))
+
+
+@dataclass(frozen=True)
+class ExampleEdits:
+    """A manner favours edits like its labelled examples, and a subject longer ones."""
+
+    def __call__(self, text: Text) -> Array:
+        assert text.changes is not None
+        return text.changes.lift

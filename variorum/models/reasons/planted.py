@@ -1,10 +1,11 @@
-"""Corpora with planted reasons, drawn from the reason model."""
+"""Corpora with planted reasons: words from the reason model, and deletions in runs."""
 
 from typing import NamedTuple
 
 import jax
 import numpy as np
 
+from variorum.models.reasons.changes import NO_REASON
 from variorum.models.reasons.model import ReasonModel
 from variorum.models.reasons.text import Text
 from variorum.texts.corpus import Corpus
@@ -20,7 +21,8 @@ THEMES = {
     "weather": "rain snow wind frost cloud storm sun fog thunder thaw hail mild",
 }
 COMMON_WORDS = "letter friend day time think write hope know dear week good tell little come send word"
-NO_REASON = "none"
+PLANTED_RATE, OTHER_RATE = 0.05, 0.003
+CONTINUATION = 0.85
 
 
 class SimulatedCorpus(NamedTuple):
@@ -42,20 +44,21 @@ def simulate_corpus(
     latents = {
         "theta": rng.dirichlet(np.full(len(names), 0.7), num_documents),
         "beta": np.hstack([0.6 * own, np.full((len(names), len(common)), 0.4 / len(common))]),
-        "rate": np.where(np.arange(len(names)) < num_reasons, 0.05, 0.003),
         "persistence": 0.97,
         "focus": 0.95,
-        "continuation": 0.85,
     }
     documents = np.repeat(np.arange(num_documents), document_length)
     blank = Text.from_tokens(
         np.zeros_like(documents), documents, num_topics=len(names), num_words=len(lemmas + common)
     )
     text, topics = jax.device_get(jax.jit(ReasonModel().generate)(jax.random.key(seed), blank, latents))
-    corpus = Corpus.from_arrays(
-        text.words[text.present], documents, text.modified[text.present], lemmas=lemmas + common
-    )
     topics = topics[text.present]
+    chances = rng.random((num_documents, document_length))
+    deleted = chances < np.where(topics < num_reasons, PLANTED_RATE, OTHER_RATE).reshape(chances.shape)
+    for place in range(1, document_length):
+        inside = deleted[:, place - 1]
+        deleted[inside, place] = chances[inside, place] < CONTINUATION
+    corpus = Corpus.from_arrays(text.words[text.present], documents, deleted.ravel(), lemmas=lemmas + common)
     causes = [np.bincount(topics[change.start : change.stop]).argmax() for change in corpus.modifications]
     return SimulatedCorpus(
         corpus,

@@ -7,6 +7,8 @@ import jax
 import numpy as np
 from numpy.typing import ArrayLike
 
+from variorum.models.reasons.changes import Changes
+
 ROW_LENGTHS = (256, 128, 64, 32, 16)
 MAX_PADDING = 0.25
 UNLABELLED = -1
@@ -28,6 +30,7 @@ class Text:
             Anchored reason r is topic r.
         labels: The topic that a user gave each token, or `UNLABELLED`; None where none has one.
         tokens: Each token's index in the corpus, so that `values[text.tokens]` has the shape of `words`.
+        changes: The modifications as whole events. Without them, a model reads each flag alone.
     """
 
     words: Any
@@ -40,6 +43,7 @@ class Text:
     num_documents: int = field(metadata={"static": True})
     num_words: int = field(metadata={"static": True})
     num_topics: int = field(metadata={"static": True})
+    changes: Changes | None = None
 
     @classmethod
     def from_tokens(
@@ -89,9 +93,9 @@ class Text:
         return np.arange(self.words.shape[1]) < self.lengths[:, None]
 
     def take(self, rows: Any) -> Self:
-        """Some rows, with the same documents and words."""
+        """Some rows, with the same documents and words, and without `changes`."""
         arrays = {name: getattr(self, name) for name in ROW_FIELDS}
-        return replace(self, **jax.tree.map(lambda array: array[rows], arrays))
+        return replace(self, changes=None, **jax.tree.map(lambda array: array[rows], arrays))
 
 
 def choose_row_length(sizes: np.ndarray) -> int:

@@ -1,0 +1,152 @@
+"""From fitted topics to subjects: which topics are each one's, and how far each token speaks of it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from variorum.inference.reasons import variational
+from variorum.inference.reasons.chance import Comparison, compare_with_chance
+from variorum.inference.reasons.places import Places
+from variorum.inference.reasons.seeding import unit
+from variorum.inference.reasons.vectors import Vectors
+from variorum.inference.reasons.windows import range_sums
+from variorum.models.reasons.changes import Changes
+from variorum.models.reasons.model import ReasonModel
+from variorum.models.reasons.parts import ConjugateRates, Latents
+from variorum.models.reasons.process import add_up, subject_shares, with_rest
+from variorum.models.reasons.text import Text
+from variorum.texts.corpus import Corpus
+from variorum.texts.corpus.kinds import LONG
+
+CHUNK_TOKENS = 65_536
+WORD_PRIOR = 5
+TWIN_LIKENESS = 0.6
+NUM_SHUFFLES = 200
+# Labelled passages share a subject if they are this much more alike than random ones, and so by more than chance.
+LEAST_LIKENESS = 0.05
+CHANCE_LEVEL = 0.05
+
+
+class Run(NamedTuple):
+    """One fit of the topics: its counts and, unless they would fill memory, each token's topics."""
+
+    counts: Latents
+    topic: np.ndarray | None = None
+
+
+def _token_topics(
+    model: ReasonModel, text: Text, run: Run, loadings: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """What `variational.fold_in` gives, in reading order and a chunk of tokens at a time."""
+    if run.topic is not None and not isinstance(model.modifications, ConjugateRates):
+        yield (found := run.topic[text.present] @ loadings), found
+        return
+    size = min(len(text.words), CHUNK_TOKENS // text.words.shape[1])
+    for first in range(0, len(text.words), size):
+        rows = np.arange(first, first + size)
+        chunk = text.take(np.minimum(rows, len(text.words) - 1))
+        chunk = replace(chunk, lengths=chunk.lengths * (rows < len(text.words)))
+        plain, weighed = variational.fold_in(model, chunk, run.counts, loadings)
+        yield np.asarray(plain)[chunk.present], np.asarray(weighed)[chunk.present]
+
+
+def run_sources(model: ReasonModel, text: Text, changes: Changes, run: Run) -> np.ndarray:
+    """The fast engine's estimate of `token_sources`, from one run and its `changes.loadings`."""
+    sets_rates = isinstance(model.modifications, ConjugateRates)
+    if not changes.num_subjects and not sets_rates:
+        return np.ones((len(changes.stretch), 1), np.float32)
+    groups = np.column_stack([changes.loadings, 1 - changes.loadings.sum(1)]).astype(np.float32)
+    plain, weighed = map(np.concatenate, zip(*_token_topics(model, text, run, groups), strict=True))
+    shares = with_rest(subject_shares(changes, text.words[text.present], plain[:, :-1], run.counts["beta"]))
+    return shares * weighed / (plain + 1e-30) / changes.content_rate if sets_rates else shares
+
+
+def compare_topics(model: ReasonModel, text: Text, changes: Changes, run: Run) -> list[Comparison]:
+    """Each topic of one run against chance."""
+    by_stretch = np.zeros((len(changes.stretch_document), text.num_topics), np.float32)
+    by_member = np.zeros((len(changes.member_token), text.num_topics), np.float32)
+    first = 0
+    for topics, _ in _token_topics(model, text, run, np.eye(text.num_topics, dtype=np.float32)):
+        by_stretch += add_up(topics, changes.stretch[first : first + len(topics)], len(by_stretch))
+        inside = (changes.member_token >= first) & (changes.member_token < first + len(topics))
+        by_member[inside] = topics[changes.member_token[inside] - first]
+        first += len(topics)
+    return compare_with_chance(changes, by_stretch, by_member)
+
+
+def telling_words(own: np.ndarray, frequency: np.ndarray) -> np.ndarray:
+    """From expected counts of shape (word, subject): high for words that are common there and rare elsewhere."""
+    return own**2 / (frequency[:, None] + WORD_PRIOR)
+
+
+def join_twins(counts: np.ndarray, vectors: Vectors, topics: Sequence[int]) -> list[list[int]]:
+    """`topics` in groups, each of which is one subject that the fit happened to split."""
+    frequency = counts.sum(1)
+    centres = unit(telling_words(counts, frequency).T @ (vectors - np.average(vectors, 0, frequency)))
+    groups: list[list[int]] = []
+    for topic in topics:
+        twin = next((group for group in groups if centres[group[0]] @ centres[topic] > TWIN_LIKENESS), None)
+        if twin is None:
+            groups.append(twin := [])
+        twin.append(topic)
+    return groups
+
+
+def matching_loadings(first: np.ndarray, loadings: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The topics of another run, with `counts`, whose words are those of each subject of the `first`."""
+    if not loadings.size:
+        return loadings
+    belongs = first @ loadings / (first.sum(1, keepdims=True) + 1e-9)
+    overlap = counts.T @ belongs / (counts.sum(0)[:, None] + WORD_PRIOR)
+    chosen = (overlap > 0.8 * overlap.max(0)) & (overlap == overlap.max(1, keepdims=True))
+    return chosen.astype(np.float32) / np.maximum(chosen.sum(1, keepdims=True), 1).astype(np.float32)
+
+
+def agreement(counts: Sequence[np.ndarray], loadings: np.ndarray, anchors: np.ndarray) -> np.ndarray:
+    """For each subject, the mean correlation between two restarts' views of which words are its own.
+
+    Keywords are left out, since restarts agree on them by construction. NaN for one restart.
+    """
+    result = np.full(loadings.shape[-1], np.nan)
+    frequency = counts[0].sum(1)
+    for subject in range(len(result) if len(counts) > 1 else 0):
+        weights = frequency * (anchors[subject] == 0 if len(anchors) else 1) + 1e-9
+        shares = [
+            run @ own[:, subject] / (frequency + 1e-9) for run, own in zip(counts, loadings, strict=True)
+        ]
+        covariance = np.cov(shares, aweights=weights, bias=True)
+        spread = np.sqrt(covariance.diagonal()) + 1e-9
+        result[subject] = (covariance / np.outer(spread, spread))[np.triu_indices(len(counts), 1)].mean()
+    return result.clip(0, 1)
+
+
+def share_a_subject(corpus: Corpus, places: Places, vectors: Vectors, labelled: Sequence[int]) -> bool:
+    """Whether most of these modifications are passages, and more alike in their words than random ones."""
+    changes = [(index, corpus.modifications[index]) for index in labelled]
+    long = [
+        index for index, change in changes if change.kind == "content" and change.stop - change.start >= LONG
+    ]
+    if 2 * len(long) <= len(labelled) or len(long) == 1:
+        return 2 * len(long) > len(labelled)
+    start, length = places.start[long], (places.stop - places.start)[long]
+    document = places.documents[start]
+    # Passages of one document are alike anyway, so they are compared only if there are no others.
+    pairs, low, high = document[:, None] != document, 0, len(places.words)
+    if not pairs.any():
+        pairs = ~np.eye(len(long), dtype=bool)
+        low, high = np.searchsorted(places.documents, [document[0], document[0] + 1])
+    centred = vectors - np.average(vectors, 0, np.bincount(places.words, minlength=len(vectors)))
+
+    def likeness(start: np.ndarray) -> float:
+        words = np.concatenate(
+            [places.words[first : first + size] for first, size in zip(start, length, strict=True)]
+        )
+        ends = np.cumsum(length)
+        directions = unit(range_sums(centred[words], ends - length, ends))
+        return (directions @ directions.T)[pairs].mean()
+
+    starts = np.random.default_rng(0).integers(low, high - length + 1, (NUM_SHUFFLES, len(long)))
+    random = np.array([likeness(row) for row in starts])
+    return likeness(start) > max(np.quantile(random, 1 - CHANCE_LEVEL), random.mean() + LEAST_LIKENESS)

@@ -1,0 +1,89 @@
+"""Word vectors, from the corpus itself or from a pretrained encoder, and what they say of a subject."""
+
+import os
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from jaxtyping import Float
+from scipy import sparse
+from scipy.special import expit
+
+from variorum.errors import InputError
+from variorum.inference.reasons.seeding import leading_directions, unit
+from variorum.models.reasons.text import Text
+
+type Vectors = Float[np.ndarray, "word dimension"]
+type Encoder = str | os.PathLike[str] | Callable[[list[str]], np.ndarray]
+
+WINDOW = 20
+MAX_WINDOWS = 50_000
+DIMENSIONS = (8, 50)
+# A word has an even tendency when it is this many standard deviations closer than the average word.
+HALF_TENDENCY = 2.5
+# The vector of a word that is seen this often is half trusted.
+HALF_TRUSTED = 3.0
+KEYWORD_LABELS = 2.0
+"""How many labels a word's tendency is worth, before any are given."""
+
+
+def corpus_vectors(text: Text) -> Vectors:
+    """Latent semantic analysis of short windows: words are close if they occur among the same words."""
+    words = text.words[text.present]
+    windows = np.arange(len(words)) // WINDOW
+    kept = windows % -(-(windows[-1] + 1) // MAX_WINDOWS) == 0
+    shape = (text.num_words, windows[-1] + 1)
+    occurs = sparse.csr_array((np.ones(kept.sum(), np.float32), (words[kept], windows[kept])), shape)
+    occurs.data[:] = 1
+    weighted = sparse.diags_array((occurs.sum(1) + 10) ** -0.5) @ occurs
+    rank = int(np.clip(np.sqrt(len(words)) / 6, *DIMENSIONS))
+    directions, strengths = leading_directions(weighted, rank, np.random.default_rng(0), tolerance=1e-3)
+    return unit(directions * np.sqrt(strengths)).astype(np.float32)
+
+
+def load_encoder(encoder: Encoder) -> Callable[[list[str]], np.ndarray]:
+    """A function from texts to vectors. A name is looked up on the Hugging Face hub, unless it is a folder."""
+    if callable(encoder):
+        return encoder
+    try:
+        from sentence_transformers import SentenceTransformer
+    except ImportError:
+        raise InputError('An encoder needs the extra "encoder": pip install "variorum[encoder]".') from None
+    try:
+        model = SentenceTransformer(os.fspath(encoder), trust_remote_code=False)
+    except Exception as error:  # The hub's client and the loaders share no class of error.
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(
+            f"The encoder {encoder} could not be loaded. Give a folder that holds a sentence-transformers "
+            f"model, or its name on the Hugging Face hub. ({cause})"
+        ) from None
+    return lambda texts: model.encode(texts, batch_size=256, show_progress_bar=False)
+
+
+def encoded_vectors(encode: Callable[[list[str]], np.ndarray], words: Sequence[str]) -> Vectors:
+    vectors = np.asarray(encode(list(words)), np.float32)
+    if vectors.ndim != 2 or len(vectors) != len(words) or not np.isfinite(vectors).all():
+        raise InputError("An encoder must return one row of finite numbers for each text.")
+    vectors = unit(vectors)
+    return unit(vectors - vectors.mean(0))
+
+
+def tendencies(
+    text: Text, vectors: Vectors, own: np.ndarray, others: np.ndarray, *, pretrained: bool
+) -> Float[np.ndarray, "subject word"]:
+    """From 0 to 1, how far each word points to each subject: the paper's lambda, set by the anchors.
+
+    Args:
+        own: Of shape (subject, word): how many changes that are labelled with the subject hold the word.
+        others: The same for changes with any other label.
+    """
+    frequency = np.bincount(text.words[text.present], minlength=text.num_words)
+    centred = vectors - vectors.mean(0)
+    # A labelled passage says most by its rarer words.
+    examples = (own / np.sqrt(frequency + 10)) @ centred
+    closeness = (unit(np.sqrt(text.anchors) @ centred) + unit(examples)) @ centred.T
+    scores = closeness / (closeness.std(1, keepdims=True) + 1e-9)
+    prior = expit(2 * (scores - HALF_TENDENCY))
+    if not pretrained:
+        prior *= frequency / (frequency + HALF_TRUSTED)
+    prior[text.anchors > 0] = 1
+    return ((KEYWORD_LABELS * prior + own * prior**0.5) / (KEYWORD_LABELS + own + others)).astype(np.float32)

@@ -1,0 +1,79 @@
+"""A corpus's modifications as the reason model sees them: where each lies, how far it goes and what it does."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+
+EXTENTS = ("form", "word", "sentence", "passage")
+"""A change that leaves the content as it was, and changes of content of growing length."""
+
+NO_REASON = "none"
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Changes:
+    """The modifications of a `Text`, and what is known of their surroundings. Tokens are in reading order.
+
+    A *cause* is a subject or a manner: first the subjects, then the manners, and last no reason.
+    A *stretch* is a few neighbouring tokens, which share their surroundings.
+
+    Attributes:
+        positions: Each token's index in the flattened rows of the text.
+        stretch: Each token's stretch.
+        stretch_document: Each stretch's document.
+        features: Of shape (stretch, feature), scaled so that a slope of 1 is plausible.
+        document_features: The same, of shape (document, feature).
+        extent: Each change's index into `EXTENTS`.
+        length: How many tokens each change covers. One that touches none covers the nearest.
+        member_change: With `member_token`, each pair of a change and a token that it covers.
+        hand: Each change's hand.
+        hand_shares: Of shape (document, hand): who makes each document's changes.
+        counts: The number of changes, of shape (document, extent).
+        lift: p(edit | cause, extent) over p(edit | extent), of shape (change, cause).
+        allowed: Of shape (change, cause): False where a label rules the cause out.
+        base_rate: Of shape (cause, extent): the centre of the prior on the rates.
+        loadings: Of shape (topic, subject): 1 where the topic is the subject's.
+        tendency: Of shape (subject, word), from 0 to 1: how far a word points to the subject.
+            None where a subject is just its topics.
+    """
+
+    positions: Any
+    stretch: Any
+    stretch_document: Any
+    features: Any
+    document_features: Any
+    extent: Any
+    length: Any
+    member_change: Any
+    member_token: Any
+    hand: Any
+    hand_shares: Any
+    counts: Any
+    lift: Any
+    allowed: Any
+    base_rate: Any
+    loadings: Any
+    tendency: Any
+
+    @property
+    def num_subjects(self) -> int:
+        return self.loadings.shape[1]
+
+    @property
+    def num_causes(self) -> int:
+        return len(self.base_rate)
+
+    @property
+    def num_features(self) -> int:
+        return self.features.shape[1] + self.document_features.shape[1]
+
+    @property
+    def content_rate(self) -> Any:
+        """How many changes of content there are for each token."""
+        return self.base_rate[self.num_subjects :, 1:].sum()
+
+    @property
+    def member_stretch(self) -> Any:
+        return self.stretch[self.member_token]
