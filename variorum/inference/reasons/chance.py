@@ -7,10 +7,12 @@ and each document's zeal is integrated out.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.interpolate import CubicSpline
 from scipy.optimize import minimize
 
-from variorum.models.reasons.changes import Changes
-from variorum.models.reasons.process import EVENNESS_SPREAD, RATE_SPREAD, add_up, count_log_likelihood
+from variorum.models.reasons.changes import EXTENTS, Changes
+from variorum.models.reasons.process import EVENNESS_SPREAD, RATE_SPREAD, count_log_likelihood
+from variorum.models.reasons.sources import add_up
 
 INTERVAL = (0.05, 0.95)
 FALSE_ALARMS = 0.025
@@ -34,62 +36,60 @@ def stands_out(comparisons: list[Comparison]) -> list[bool]:
     return [comparison.doubt < FALSE_ALARMS / len(comparisons) for comparison in comparisons]
 
 
-def compare_with_chance(changes: Changes, by_stretch: np.ndarray, by_member: np.ndarray) -> list[Comparison]:
-    """For each column of the tokens' shares, summed by stretch and taken at the changes' members."""
-    sizes = np.bincount(changes.stretch).astype(float)
-    tokens = add_up(sizes, changes.stretch_document, len(changes.counts))
-    counts = changes.counts[:, 1:].astype(float)
-    counts = counts[:, counts.any(0)]
-    evenness = np.array([_evenness(column, tokens) for column in counts.T])
-    is_content = changes.extent > 0
-    by_change = add_up(by_member, changes.member_change, len(is_content)) / changes.length[:, None]
-    weights = (is_content / changes.length)[changes.member_change]
-    found = np.bincount(changes.member_stretch, weights, len(sizes))
+def compare_with_chance(changes: Changes, by_stretch: np.ndarray, by_change: np.ndarray) -> list[Comparison]:
+    """For each subject along the last axis of arrays like those of `Sources`."""
+    extents = np.setdiff1d(changes.extent, [0])
+    document, sizes = changes.stretch_document, changes.sizes.astype(float)[:, None]
+    tokens, counts = add_up(sizes, document, len(changes.counts)), changes.counts[:, extents].astype(float)
+    evenness = np.array([_evenness(column, tokens[:, 0]) for column in counts.T])
+    found = np.zeros((len(sizes), len(EXTENTS)))
+    np.add.at(found, (changes.stretch[changes.middle], changes.extent), 1)
     # Changes come in bursts, so the evidence is weighed by how much it varies between clusters of stretches.
-    cluster = (
-        np.cumsum(np.diff((np.cumsum(sizes) // CLUSTER_TOKENS) + changes.stretch_document, prepend=-1) > 0)
-        - 1
-    )
+    cluster = np.unique(np.cumsum(sizes) // CLUSTER_TOKENS + document, return_inverse=True)[1]
 
     def compare(shares: np.ndarray, at_changes: np.ndarray) -> Comparison:
-        own = add_up(shares, changes.stretch_document, len(tokens))
+        own = add_up(shares, document, len(tokens))
 
         def likelihood(grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            """With the rate of each extent at its best. Also gives each document's rate."""
+            """With the rate of each extent at its best. Also gives each document's rates."""
             excess = np.expm1(grid)[:, None]
-            exposure = (tokens + excess * own)[..., None]
+            exposure = tokens + excess[..., None] * own
             rate = counts.sum(0) / exposure.sum(1, keepdims=True)
-            for _ in range(8):
-                zeal = (evenness + counts) / (evenness + rate * exposure)
-                bend = (zeal * rate * exposure * evenness / (evenness + rate * exposure)).sum(
-                    1, keepdims=True
-                )
-                rate *= np.exp(((counts - zeal * rate * exposure).sum(1, keepdims=True) / bend).clip(-1, 1))
+            for _ in range(6):
+                due = rate * exposure
+                zeal = (evenness + counts) / (evenness + due)
+                bend = (zeal * due * evenness / (evenness + due)).sum(1, keepdims=True)
+                rate *= np.exp(((counts - zeal * due).sum(1, keepdims=True) / bend).clip(-1, 1))
             total = count_log_likelihood(counts, rate * exposure, evenness).sum((1, 2))
-            total += np.log1p(excess * at_changes.clip(0, 1)).sum(1) + np.log(rate[:, 0]) @ counts.sum(0)
-            return total, (rate * zeal).sum(-1)
+            return total + np.log1p(excess * at_changes).sum(1) + np.log(rate[:, 0]) @ counts.sum(
+                0
+            ), rate * zeal
+
+        def log_posterior(grid: np.ndarray, values: np.ndarray) -> np.ndarray:
+            density = values - (grid / RATE_SPREAD) ** 2 / 2
+            return density - density.max()
 
         grid = np.linspace(-LIMIT, LIMIT, GRID)
         values, rates = likelihood(grid)
-        best = np.argmax(values - (grid / RATE_SPREAD) ** 2 / 2)
-        due = rates[best, changes.stretch_document] * (sizes + np.expm1(grid[best]) * shares)
-        contrast = shares / sizes - (own / np.maximum(tokens, 1))[changes.stretch_document]
-        scatter = (np.bincount(cluster, (found - due) * contrast) ** 2).sum()
-        dispersion = max(scatter / (due @ contrast**2 + 1e-9), 1)
+        best = log_posterior(grid, values).argmax()
+        due = rates[best, document] * (sizes + np.expm1(grid[best]) * shares)
+        contrast = shares / sizes - (own / np.maximum(tokens, 1))[document]
+        scatter = (np.bincount(cluster, ((found[:, extents] - due) * contrast).sum(1)) ** 2).sum()
+        dispersion = max(scatter / ((due * contrast**2).sum() + 1e-9), 1)
 
-        def log_posterior(grid: np.ndarray, values: np.ndarray) -> np.ndarray:
-            density = values / dispersion - (grid / RATE_SPREAD) ** 2 / 2
-            return density - density.max()
-
-        inside = np.flatnonzero(log_posterior(grid, values) > -12)
+        inside = np.flatnonzero(log_posterior(grid, values / dispersion) > -12)
         grid = np.linspace(grid[max(inside[0] - 1, 0)], grid[min(inside[-1] + 1, GRID - 1)], GRID)
         fine = np.linspace(grid[0], grid[-1], 20 * GRID)
-        mass = np.cumsum(np.exp(np.interp(fine, grid, log_posterior(grid, likelihood(grid)[0]))))
+        mass = np.cumsum(
+            np.exp(CubicSpline(grid, log_posterior(grid, likelihood(grid)[0] / dispersion))(fine))
+        )
         ratios = np.exp(np.interp([0.5, *INTERVAL], mass / mass[-1], fine))
         return Comparison(*ratios.tolist(), float(np.interp(0, fine, mass / mass[-1], left=0)))
 
-    columns = zip(by_stretch.T.astype(float), by_change[is_content].T.astype(float), strict=True)
-    return [compare(*pair) for pair in columns]
+    by_change = by_change[changes.extent > 0].astype(float).clip(0, 1)
+    return [
+        compare(by_stretch[:, extents, subject].astype(float), own) for subject, own in enumerate(by_change.T)
+    ]
 
 
 def _evenness(counts: np.ndarray, tokens: np.ndarray) -> float:

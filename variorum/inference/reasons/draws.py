@@ -17,12 +17,12 @@ from variorum.inference.reasons.findings import Causes
 from variorum.inference.reasons.laplace import site_sizes
 from variorum.models.categorical import draw_index
 from variorum.models.reasons import process
-from variorum.models.reasons.changes import NO_REASON, Changes
+from variorum.models.reasons.changes import Changes
 from variorum.models.reasons.model import PROCESS_DIMS, ReasonModel
 from variorum.models.reasons.text import Text
 from variorum.models.reasons.topic_chain import TINY
 
-LARGE_SITES = ("theta", "beta", "lambda", "attention", "reason_rate", "reason_by_hand")
+LARGE_SITES = ("theta", "beta", "lambda", "attention", "reason_by_hand")
 
 
 def site_dims(model: ReasonModel, text: Text) -> dict[str, list[str]]:
@@ -67,22 +67,19 @@ def _flags_alone(
 
 def _begun(changes: Changes) -> np.ndarray:
     """Whether each token is the middle one of a change of content."""
-    middles = changes.member_token[np.cumsum(changes.length) - 1 - changes.length // 2]
-    return np.bincount(middles[changes.extent > 0], minlength=len(changes.stretch)) > 0
+    return np.bincount(changes.middle[changes.extent > 0], minlength=len(changes.stretch)) > 0
 
 
 def _chances_to_begin(
     posterior: Posterior, changes: Changes, tokens: np.ndarray, count: int
 ) -> Iterator[np.ndarray]:
-    """For each draw, the chance that each of `tokens` sets off a change of content."""
+    """For each draw, the chance that each of `tokens` is the middle of a change of content."""
     rng, stretch = np.random.default_rng(0), changes.stretch[tokens]
-    source = np.arange(changes.num_causes).clip(max=changes.num_subjects)
-    totals = process.gather_sources(changes, posterior.sources).stretches
-    shares = (posterior.sources[tokens] / (totals[stretch] + TINY))[:, source]
     for found in posterior.processes(count):
         intensity = process.stretch_intensity(changes, found)
         zeal = process.draw_zeal(rng, changes, found, intensity)[changes.stretch_document[stretch]]
-        yield -np.expm1(-np.einsum("tec,te,tc->t", intensity[stretch, 1:], zeal[:, 1:], shares) - 1e-12)
+        expected = (intensity[stretch].sum(-1) * zeal)[:, 1:].sum(1)
+        yield -np.expm1(-expected / changes.sizes[stretch] - 1e-12)
 
 
 def posterior_groups(
@@ -132,8 +129,8 @@ def posterior_groups(
             columns["word_probability"].append(
                 np.asarray(values["beta"])[list(leading_words.values()), word_ids]
             )
-        if "reason_rate" in dims and "rate" not in dims:
-            columns["rate"].append(_rates(changes, causes, np.asarray(values["reason_rate"])))
+        if "reason_rate" in dims and "rate" not in dims and causes.subjects:
+            columns["rate"].append(np.asarray(values["reason_rate"])[: changes.num_subjects, 1:].sum(1))
         if not model.has_events:
             drawn = observe(values, rng.random((2, *part.words.shape), np.float32))
             pointwise.append([np.asarray(array)[part.present] for array in drawn])
@@ -159,9 +156,9 @@ def posterior_groups(
         )
         if "topic" in axes and site not in sites and causes.subjects:
             array = array.take(changes.loadings.argmax(0), axes.index("topic") + 1)
-            axes[axes.index("topic")] = "subject"
+            axes[axes.index("topic")] = "reason"
         variables[site] = stack(axes, array)
-    labels = labels | {"subject": causes.subjects, "reason": [*causes.reasons, NO_REASON]}
+    labels = labels | {"reason": causes.subjects}
     if "word_probability" in variables:
         labels["word"] = [labels["word"][word] for word in word_ids]
     used = {axis for axes, _ in variables.values() for axis in axes}
@@ -178,9 +175,3 @@ def posterior_groups(
     if posterior.diverging is not None:
         groups["sample_stats"] = {"diverging": (("chain", "draw"), np.asarray(posterior.diverging))}
     return groups
-
-
-def _rates(changes: Changes, causes: Causes, rate: np.ndarray) -> np.ndarray:
-    """Each reason's rate over all extents that it can have."""
-    of_form = np.where(np.arange(len(rate)) < changes.num_subjects, 0, rate[:, 0])
-    return (rate[:, 1:].sum(1) + of_form) @ causes.to_reasons

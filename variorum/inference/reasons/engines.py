@@ -13,7 +13,8 @@ from variorum.inference.reasons.subjects import Run, run_sources
 from variorum.models.reasons.changes import Changes
 from variorum.models.reasons.model import ReasonModel
 from variorum.models.reasons.parts import Latents, as_site
-from variorum.models.reasons.process import Process, Sources, gather_sources
+from variorum.models.reasons.process import Process
+from variorum.models.reasons.sources import Sources
 from variorum.models.reasons.text import Text
 from variorum.runtime.workers import in_threads
 
@@ -26,7 +27,6 @@ MAX_FULL_BATCH_CELLS = 20_000_000
 FULL_BATCH_WORK = 50_000_000
 STEP_LIMITS = (12, 60)
 TOLERANCE = 1e-4
-NUM_AVERAGED_DRAWS = 16
 NUM_CHAINS = 2
 
 
@@ -37,13 +37,11 @@ class Posterior(NamedTuple):
         sample: `sample(count, words)` yields the latents of `model`, chain after chain. Where `words` is
             given, the probabilities of other words may be held at their means.
         processes: `processes(count)` yields the process under each of the same draws.
-        sources: Those of each token, averaged over the posterior.
     """
 
     model: ReasonModel
     sample: Callable[[int, np.ndarray | None], Iterator[dict[str, Any]]]
     processes: Callable[[int], Iterator[Process]]
-    sources: np.ndarray
     diverging: Any = None
 
 
@@ -79,15 +77,13 @@ def fit_topics(
 
 def read_runs(
     model: ReasonModel, text: Text, changes: Changes, runs: Sequence[Run], loadings: np.ndarray
-) -> tuple[list[Sources], np.ndarray]:
-    """The sources under each run, and those of each token averaged over the runs."""
-    mean = np.zeros((len(changes.stretch), changes.num_subjects + 1), np.float32)
-    gathered = []
-    for run, own in zip(runs, loadings, strict=True):
-        sources = run_sources(model, text, replace(changes, loadings=own), run)
-        mean += sources / len(runs)
-        gathered.append(gather_sources(changes, sources))
-    return gathered, mean
+) -> list[Sources]:
+    pairs = zip(runs, loadings, strict=True)
+    return [run_sources(model, text, replace(changes, loadings=own), run) for run, own in pairs]
+
+
+def mean_sources(sources: Sequence[Sources]) -> Sources:
+    return Sources(*(np.mean(arrays, axis=0) for arrays in zip(*sources, strict=True)))
 
 
 def fast_processes(changes: Changes, sources: Sequence[Sources], draws: Sequence[Sites]) -> Iterator[Process]:
@@ -97,19 +93,10 @@ def fast_processes(changes: Changes, sources: Sequence[Sources], draws: Sequence
 
 
 def fast_posterior(
-    model: ReasonModel,
-    text: Text,
-    changes: Changes,
-    runs: list[Run],
-    loadings: np.ndarray,
-    topics: Latents,
-    seed: int,
+    model: ReasonModel, changes: Changes, sources: Sequence[Sources], topics: Latents, seed: int
 ) -> tuple[Posterior, Callable[[int], list[Sites]]]:
     """The posterior, and a function that draws the latents of the process alone."""
-    sources, mean = read_runs(model, text, changes, runs, loadings)
-    problem = laplace.Problem(
-        changes, gather_sources(changes, mean), model.fixed, model.attention is not None
-    )
+    problem = laplace.Problem(changes, mean_sources(sources), model.fixed, model.attention is not None)
     found = laplace.approximate(problem) if model.has_events else None
 
     def draws(count: int) -> list[Sites]:
@@ -118,7 +105,7 @@ def fast_posterior(
     def sample(count: int, words: np.ndarray | None) -> Iterator[dict[str, Any]]:
         return map(dict.__or__, _dirichlet_draws(topics, count, words, seed), draws(count))
 
-    return Posterior(model, sample, lambda count: fast_processes(changes, sources, draws(count)), mean), draws
+    return Posterior(model, sample, lambda count: fast_processes(changes, sources, draws(count))), draws
 
 
 def general_posterior(
@@ -145,13 +132,12 @@ def general_posterior(
         sample, diverging = general.run_nuts(
             model, text, topics | rates, seed=seed, num_chains=NUM_CHAINS, num_draws=num_steps or 200
         )
-    read = jax.jit(lambda values: model.read_given(text, values)[1:])
+    read = jax.jit(lambda values: model.read_given(text, values).process)
 
     def processes(count: int) -> Iterator[Process]:
-        return (jax.device_get(read(values)[0]) for values in sample(count))
+        return (jax.device_get(read(values)) for values in sample(count))
 
-    mean = np.mean([read(values)[1] for values in sample(NUM_AVERAGED_DRAWS)], axis=0)
-    return Posterior(model, lambda count, _: sample(count), processes, mean, diverging)
+    return Posterior(model, lambda count, _: sample(count), processes, diverging)
 
 
 def _dirichlet_draws(

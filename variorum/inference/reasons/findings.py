@@ -60,7 +60,7 @@ class Averages(NamedTuple):
         reasons: The mean of P(reason | change), of shape (change, reason).
         shaken: Its draws, in each of which the labelled examples also have random weights.
         coverage: Draws of how many tokens each stretch's changes of content cover, by reason.
-        starts: The mean number of changes that a unit of source starts, of shape (stretch, extent, source).
+        starts: The mean number of changes that are centred in each stretch, by extent.
     """
 
     reasons: np.ndarray
@@ -80,10 +80,7 @@ def average(
 ) -> Averages:
     """`lengths` are those of each extent. `knows_zeal` lets a document's own changes say how many to expect."""
     rng, to_reasons = np.random.default_rng(0), causes.to_reasons
-    to_sources = np.eye(changes.num_subjects + 1, dtype="f4")[
-        np.arange(changes.num_causes).clip(max=changes.num_subjects)
-    ]
-    reasons, starts, offered, shaken, coverage = 0.0, 0.0, 0.0, [], []
+    reasons, starts, shaken, coverage = 0.0, 0.0, [], []
     for found, shake in zip(processes, shakes, strict=False):
         posterior = process.cause_posterior(changes, found)
         reasons += posterior @ to_reasons
@@ -92,31 +89,21 @@ def average(
         intensity = process.stretch_intensity(changes, found)
         if knows_zeal:
             intensity *= process.draw_zeal(rng, changes, found, intensity)[changes.stretch_document, :, None]
-        starts += (intensity.reshape(-1, changes.num_causes) @ to_sources).reshape(*intensity.shape[:2], -1)
-        offered += found.sources.stretches
+        starts += intensity.sum(-1)
         coverage.append((np.tensordot(intensity[:, 1:], lengths[1:], (1, 0)) @ to_reasons).astype(np.float32))
-    per_source = starts / (np.expand_dims(offered, 1) + 1e-30)
-    return Averages(np.divide(reasons, len(shaken)), np.array(shaken), np.array(coverage), per_source)  # fmt: skip
+    count = len(shaken)
+    return Averages(np.divide(reasons, count), np.array(shaken), np.array(coverage), np.divide(starts, count))
 
 
 def token_chances(
-    corpus: Corpus,
-    places: Places,
-    changes: Changes,
-    starts: np.ndarray,
-    sources: np.ndarray,
-    lengths: np.ndarray,
+    corpus: Corpus, places: Places, changes: Changes, starts: np.ndarray, lengths: np.ndarray
 ) -> np.ndarray:
     """Each token's chance of lying in a change of content. One that the model skips takes its neighbour's."""
-    expected = np.zeros(len(sources), np.float32)
+    expected = np.zeros(len(changes.stretch), np.float32)
     for extent, length in enumerate(lengths[1:], 1):
-        begun = (starts[:, extent].astype(np.float32)[changes.stretch] * sources).sum(1)
-        # A change lies anywhere around the token that sets it off, which makes a triangle of two boxes.
-        radius = round((length - 1) / 2)
-        span = window(places.documents, radius)
-        for _ in range(2 if radius else 0):
-            begun = range_sums(begun, *span) / (span[1] - span[0])
-        expected += length * begun
+        centred = (starts[:, extent] / changes.sizes).astype(np.float32)[changes.stretch]
+        start, stop = window(places.documents, round((length - 1) / 2))
+        expected += length * range_sums(centred, start, stop) / (stop - start)
     following = np.searchsorted(places.tokens, np.arange(corpus.num_tokens), "right")
     return -np.expm1(-expected)[nearest(places.documents, following, corpus.document)] * running_text(corpus)
 

@@ -14,7 +14,7 @@ from variorum.inference.reasons.draws import site_dims
 from variorum.inference.reasons.encoding import Keywords, Labels, choose_words, encode, match_keywords
 from variorum.inference.reasons.engines import ENGINES, FAST_ENGINES, Engine
 from variorum.inference.reasons.learnt import NUM_DRAWS, Learnt
-from variorum.inference.reasons.manners import Manners, edit_weights, usual_weights
+from variorum.inference.reasons.manners import Manners, usual_shares
 from variorum.inference.reasons.places import Places, lay_out
 from variorum.inference.reasons.reason_fit import ReasonFit
 from variorum.inference.reasons.subjects import Run
@@ -25,7 +25,7 @@ from variorum.inference.reasons.vectors import (
     load_encoder,
     tendencies,
 )
-from variorum.models.reasons.changes import EXTENTS, NO_REASON
+from variorum.models.reasons.changes import NO_REASON
 from variorum.models.reasons.model import ReasonModel
 from variorum.models.reasons.text import Text
 from variorum.texts.corpus import Corpus
@@ -118,16 +118,13 @@ def infer_reasons(
         manners, traits = Manners.learn(
             corpus, [known.get(name, []) for name in (*causes.manners, NO_REASON)]
         )
-        usual = usual_weights(changes, edit_weights(changes, len(causes.subjects), manners.shares(traits)))
-        base_rate = (
-            changes.base_rate * np.where(np.arange(len(causes.names)) < len(causes.subjects), 1, usual).T
-        )
-        lengths = np.bincount(changes.extent, changes.length, len(EXTENTS)) / np.maximum(
-            changes.counts.sum(0), 1
+        usual = usual_shares(changes, manners.shares(traits))
+        base_rate = changes.base_rate * np.pad(
+            usual.T, ((len(causes.subjects), 0), (0, 0)), constant_values=1
         )
         learnt = Learnt(
             fast, causes, tuple(words), layout, manners, [Run(run.counts) for run in runs], [], text.anchors,
-            loadings, tendency, base_rate, usual, lengths.clip(1) if model.has_events else np.ones(len(EXTENTS)),
+            loadings, tendency, base_rate, usual,
         )  # fmt: skip
         given = [""] * corpus.num_modifications
         for reason, indices in known.items():
@@ -138,7 +135,8 @@ def infer_reasons(
         if unknown := {*model.fixed, *hold} - set(site_dims(replace(model, fixed={}), whole)):
             raise InputError(f"The model has no latent named {', '.join(sorted(unknown))}.")
 
-        posterior, draw_rates = engines.fast_posterior(fast, text, changes, runs, loadings, topics, seed)
+        sources = engines.read_runs(fast, text, changes, runs, loadings)
+        posterior, draw_rates = engines.fast_posterior(fast, changes, sources, topics, seed)
         learnt = learnt._replace(draws=draw_rates(NUM_DRAWS))
         if not is_fast:
             rates = {
@@ -147,10 +145,8 @@ def infer_reasons(
             posterior = engines.general_posterior(
                 model, whole, engine, topics, rates, num_steps=num_steps, hold=hold, seed=seed
             )
-        found = learnt.find(
-            corpus, places, changes, traits, posterior.processes(NUM_DRAWS), posterior.sources, given
-        )
-        tested = tested or summaries.compare_subjects(learnt, text, changes, runs)
+        found = learnt.find(corpus, places, changes, traits, posterior.processes(NUM_DRAWS), given)
+        tested = tested or summaries.compare_subjects(learnt, text, changes, runs, sources)
         table = summaries.reason_table(learnt, matched, tested)
     notes += remarks + summaries.cautions(
         learnt, changes, table, is_named=bool(matched or known.keys() - {NO_REASON})

@@ -16,7 +16,8 @@ from scipy.special import digamma, polygamma
 
 from variorum.models.reasons import process
 from variorum.models.reasons.changes import EXTENTS, Changes
-from variorum.models.reasons.process import Process, Sources, add_up
+from variorum.models.reasons.process import Process
+from variorum.models.reasons.sources import Sources, add_up
 
 type Sites = dict[str, np.ndarray]
 
@@ -39,17 +40,15 @@ def site_sizes(changes: Changes, *, has_attention: bool) -> dict[str, int]:
 
 def build_process(changes: Changes, sources: Sources, sites: Mapping[str, Any]) -> Process:
     """The process of the built-in parts. A site that is left out is at the centre of its prior."""
-    hands = np.zeros((changes.hand_shares.shape[1], changes.num_causes - 1, len(EXTENTS)), np.float32)
-    attention = np.ones((len(changes.stretch_document), len(EXTENTS)), np.float32)
+    plain = process.plain_process(changes, sources)
     if "attention" in sites:
-        attention = process.attention_from(changes, np.asarray(sites["attention"], np.float32))
-    return Process(
-        sources,
-        sites.get("reason_rate", changes.base_rate),
-        process.by_hand_from(sites.get("reason_by_hand", hands)),
-        attention,
-        sites.get("evenness", np.ones(len(EXTENTS))),
-        changes.lift,
+        plain = plain._replace(
+            attention=process.attention_from(changes, np.asarray(sites["attention"], np.float32))
+        )
+    if "reason_by_hand" in sites:
+        plain = plain._replace(by_hand=process.by_hand_from(sites["reason_by_hand"]))
+    return plain._replace(
+        rate=sites.get("reason_rate", plain.rate), evenness=sites.get("evenness", plain.evenness)
     )
 
 
@@ -58,7 +57,7 @@ class _Counts(NamedTuple):
 
     expected: np.ndarray  # (stretch, extent, cause), at each document's posterior zeal
     hands: np.ndarray  # (document, extent, hand, cause): each hand's share of that
-    members: np.ndarray  # (member, cause)
+    causes: np.ndarray  # (change, cause)
     at_unit_zeal: np.ndarray  # (document, extent)
     log_likelihood: float
 
@@ -116,13 +115,13 @@ class Problem:
         intensity = process.stretch_intensity(changes, found)
         expected = process.expected_counts(changes, intensity)
         zeal = (found.evenness + changes.counts) / (found.evenness + expected)
-        members = process.member_intensity(changes, found) * changes.allowed[changes.member_change] + 1e-200
-        totals = add_up(members.sum(1), changes.member_change, len(changes.extent))
+        of_changes = process.change_intensity(changes, found)
+        totals = of_changes.sum(1, keepdims=True)
         hands = changes.hand_shares[:, None, :, None] * found.by_hand.transpose(2, 0, 1)
         return _Counts(
             intensity * zeal[changes.stretch_document, :, None],
             hands / hands.sum(2, keepdims=True),
-            members / totals[changes.member_change, None],
+            of_changes / totals,
             expected,
             np.log(totals).sum()
             + process.count_log_likelihood(changes.counts, expected, found.evenness).sum(),
@@ -135,24 +134,22 @@ class Problem:
         by_hand = [block_diag(*[causes[:, :-1]] * num_hands)] if "reason_by_hand" in self.columns else []
         return np.hstack([np.tile(causes, (num_hands, 1)), *by_hand])
 
-    def _by_hand(self, counts: _Counts) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each change's causes; and the expected and the found counts, of shape (extent, hand x cause)."""
+    def _by_hand(self, counts: _Counts) -> tuple[np.ndarray, np.ndarray]:
+        """The expected and the found counts, of shape (extent, hand x cause)."""
         changes = self.changes
-        causes = add_up(counts.members, changes.member_change, len(changes.extent))
         by_document = add_up(counts.expected, changes.stretch_document, len(changes.counts))
         expected = np.einsum("dec,dehc->ehc", by_document, counts.hands)
         found = np.zeros_like(expected)
-        np.add.at(found, (changes.extent, changes.hand), causes)
-        return causes, expected.reshape(len(EXTENTS), -1), found.reshape(len(EXTENTS), -1)
+        np.add.at(found, (changes.extent, changes.hand), counts.causes)
+        return expected.reshape(len(EXTENTS), -1), found.reshape(len(EXTENTS), -1)
 
     def gradient(self, rows: np.ndarray, counts: _Counts) -> np.ndarray:
         """Of the log likelihood."""
-        changes, (_, expected, found) = self.changes, self._by_hand(counts)
+        changes, (expected, found) = self.changes, self._by_hand(counts)
         parts = [(found - expected) @ self.design]
         if self.has_attention:
             excess = -counts.expected.sum(-1)
-            cells = changes.member_stretch * len(EXTENTS) + changes.extent[changes.member_change]
-            excess += np.bincount(cells, counts.members.sum(1), excess.size).reshape(excess.shape)
+            np.add.at(excess, (changes.stretch[changes.middle], changes.extent), 1)
             parts.append(excess.T.astype(np.float32) @ changes.features)
             by_document = add_up(excess, changes.stretch_document, len(changes.counts))
             parts.append(by_document.T.astype(np.float32) @ changes.document_features)
@@ -166,7 +163,7 @@ class Problem:
         return np.column_stack([*parts, evenness * slope.sum(0)])
 
     def information(self, rows: np.ndarray, extent: int, counts: _Counts) -> np.ndarray:
-        """Minus the Hessian of the log likelihood, but for doubt about which token set off a change."""
+        """Minus the Hessian of the log likelihood."""
         changes, design, document = self.changes, self.design, self.changes.stretch_document
         evenness, seen = np.exp(rows[extent, -1]), changes.counts[:, extent]
         expected = counts.expected[:, extent]
@@ -184,9 +181,9 @@ class Problem:
         shared_sums = shared * sizes[:, None]
         matrix = np.block([[local.T @ weighted, sums.T @ shared], [shared.T @ sums, shared.T @ shared_sums]])
 
-        causes, due, found = self._by_hand(counts)
+        due, found = self._by_hand(counts)
         own = changes.extent == extent
-        guesses = np.einsum("jc,jcp->jp", causes[own], by_hand[changes.hand[own]])
+        guesses = np.einsum("jc,jcp->jp", counts.causes[own], by_hand[changes.hand[own]])
         size = design.shape[1]
         matrix[:size, :size] = (design.T * (due - found)[extent]) @ design + guesses.T @ guesses
         sums = np.hstack([sums, shared_sums])

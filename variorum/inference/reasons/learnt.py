@@ -13,10 +13,10 @@ from variorum.inference.reasons.encoding import encode
 from variorum.inference.reasons.engines import fast_processes, read_runs
 from variorum.inference.reasons.findings import Causes, Findings
 from variorum.inference.reasons.laplace import Sites
-from variorum.inference.reasons.manners import Manners, edit_weights
+from variorum.inference.reasons.manners import Manners
 from variorum.inference.reasons.places import Layout, Places, lay_out
 from variorum.inference.reasons.subjects import Run
-from variorum.models.reasons.changes import Changes
+from variorum.models.reasons.changes import EXTENTS, Changes
 from variorum.models.reasons.model import ReasonModel
 from variorum.models.reasons.process import Process
 from variorum.texts.corpus import Corpus
@@ -29,8 +29,7 @@ class Learnt(NamedTuple):
 
     Attributes:
         loadings: Of shape (restart, topic, subject). With `tendency` and `base_rate`, as in `Changes`.
-        usual_weights: What turns the weights of edits into `Changes.lift`, of shape (extent, cause).
-        lengths: The mean number of tokens that a change of each extent covers.
+        usual_shares: Each manner's share of the edits of each extent.
         draws: Of the latents of the process.
     """
 
@@ -45,18 +44,18 @@ class Learnt(NamedTuple):
     loadings: np.ndarray
     tendency: np.ndarray | None
     base_rate: np.ndarray
-    usual_weights: np.ndarray
-    lengths: np.ndarray
+    usual_shares: np.ndarray
 
     def with_causes(self, changes: Changes, traits: sparse.csr_array, labels: Sequence[str]) -> Changes:
         """`changes` with this fit's subjects and manners. `labels` has each change's, or nothing."""
         num_subjects = len(self.causes.subjects)
-        weights = edit_weights(changes, num_subjects, self.manners.shares(traits))
+        lift = self.manners.shares(traits) / self.usual_shares[changes.extent]
+        lift = np.pad(lift, ((0, 0), (num_subjects, 0)), constant_values=1).astype(np.float32)
         allowed = np.array(labels, object)[:, None] == np.array(self.causes.names, object)
         allowed[changes.extent == 0, :num_subjects] = False
         allowed[~allowed.any(1)] = True
         return replace(
-            changes, lift=weights / self.usual_weights[changes.extent], allowed=allowed,
+            changes, lift=lift, allowed=allowed,
             base_rate=self.base_rate, loadings=self.loadings[0], tendency=self.tendency,
         )  # fmt: skip
 
@@ -74,16 +73,14 @@ class Learnt(NamedTuple):
         changes: Changes,
         traits: sparse.csr_array,
         processes: Iterable[Process],
-        sources: np.ndarray,
         labels: Sequence[str] | None,
     ) -> Findings:
         """`labels` is None for a corpus that was not fitted, whose own changes then say nothing of its rates."""
         shakes = self._shakes(changes, traits) if self.causes.manners else repeat(1)
         knows_zeal = labels is not None and self.model.has_events
-        averages = findings.average(
-            changes, self.causes, processes, shakes, self.lengths, knows_zeal=knows_zeal
-        )
-        chances = findings.token_chances(corpus, places, changes, averages.starts, sources, self.lengths)
+        lengths = self.layout.mean_lengths if self.model.has_events else np.ones(len(EXTENTS))
+        averages = findings.average(changes, self.causes, processes, shakes, lengths, knows_zeal=knows_zeal)
+        chances = findings.token_chances(corpus, places, changes, averages.starts, lengths)
         return Findings(
             findings.modification_table(
                 corpus, self.causes, averages, labels or [""] * corpus.num_modifications
@@ -110,7 +107,5 @@ class Learnt(NamedTuple):
         changes = replace(
             changes, hand_shares=np.broadcast_to(self.layout.hand_shares, changes.hand_shares.shape)
         )
-        sources, mean = read_runs(model, text, changes, self.runs, self.loadings)
-        return self.find(
-            corpus, places, changes, traits, fast_processes(changes, sources, self.draws), mean, None
-        )
+        sources = read_runs(model, text, changes, self.runs, self.loadings)
+        return self.find(corpus, places, changes, traits, fast_processes(changes, sources, self.draws), None)

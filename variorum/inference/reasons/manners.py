@@ -1,4 +1,4 @@
-"""How much each cause favours each edit, from the labelled examples.
+"""How much each manner favours each edit, from the labelled examples.
 
 The corpus's edits are a repertoire, which the manners share out among themselves by likeness to their
 examples. A manner's share of it, normalised, is its distribution over edits.
@@ -94,13 +94,8 @@ def _matrix(cells: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
     return sparse.csr_array((cells[:, 2], cells[:, :2].T.astype(int)), shape)
 
 
-def edit_weights(changes: Changes, num_subjects: int, shares: np.ndarray) -> np.ndarray:
-    """Of shape (change, cause). Any word may speak of a subject, so a subject favours an edit by its length."""
-    return np.column_stack([np.tile(changes.length[:, None], num_subjects), shares]).astype(np.float32)
-
-
-def usual_weights(changes: Changes, weights: np.ndarray) -> np.ndarray:
-    """The mean of `weights` in each extent, of shape (extent, cause). An empty extent takes that of all."""
+def usual_shares(changes: Changes, shares: np.ndarray) -> np.ndarray:
+    """The mean of `shares` in each extent, of shape (extent, manner). An empty extent takes that of all."""
     within = np.eye(len(EXTENTS), dtype=np.float32)[changes.extent]
-    overall = (weights.sum(0) + 1e-6) / (len(weights) + 1e-6)
-    return (within.T @ weights + 1e-6 * overall) / (within.sum(0)[:, None] + np.float32(1e-6))
+    overall = (shares.sum(0) + 1e-6) / (len(shares) + 1e-6)
+    return (within.T @ shares + 1e-6 * overall) / (within.sum(0)[:, None] + np.float32(1e-6))

@@ -10,7 +10,7 @@ from scipy import sparse
 from variorum.inference.reasons.vectors import Vectors
 from variorum.inference.reasons.windows import range_sums, ranks_within, window
 from variorum.models.reasons.changes import EXTENTS, Changes
-from variorum.models.reasons.process import add_up
+from variorum.models.reasons.sources import add_up
 from variorum.models.reasons.text import Text
 from variorum.texts.corpus import Corpus, Document, Modification
 from variorum.texts.corpus.kinds import LONG
@@ -23,6 +23,7 @@ MAX_GROUPS = 200
 MAX_HANDS = 12
 MIN_CHANGES_OF_A_HAND = 10
 PERIOD_YEARS = 4
+LENGTH_QUANTILES = (1 / 6, 3 / 6, 5 / 6)
 
 # The prior's standard deviation of each feature's effect on the log rate.
 LAYOUT_SPREAD = 0.4
@@ -68,6 +69,7 @@ class Layout(NamedTuple):
         groups: The authors, correspondences and periods that have an effect of their own.
         hands: Likewise. All others count as one more hand.
         hand_shares: How many of the changes each hand made, as shares.
+        mean_lengths: With `typical_lengths`, how many tokens a change of each extent covers.
     """
 
     vectors: Vectors
@@ -76,6 +78,8 @@ class Layout(NamedTuple):
     groups: np.ndarray
     hands: np.ndarray
     hand_shares: np.ndarray
+    mean_lengths: np.ndarray
+    typical_lengths: np.ndarray
 
 
 def extent_of(change: Modification) -> int:
@@ -90,33 +94,39 @@ def hand_of(change: Modification) -> str:
 def lay_out(corpus: Corpus, text: Text, places: Places, known: Layout | Vectors) -> tuple[Changes, Layout]:
     """The changes as yet without subjects or manners, and a new layout if only vectors are `known`."""
     stretch = _stretches(corpus, places)
-    first = np.flatnonzero(np.diff(stretch, prepend=-1))
+    sizes = np.bincount(stretch)
+    first = np.cumsum(sizes) - sizes
+    extent = np.array([extent_of(change) for change in corpus.modifications], np.int32)
+    length = (places.stop - places.start).astype(np.int32)
     blocks = _surroundings(
         corpus, places, stretch, first, known.vectors if isinstance(known, Layout) else known
     )
-    layout = known if isinstance(known, Layout) else _learn_layout(corpus, known, blocks)
+    layout = known if isinstance(known, Layout) else _learn_layout(corpus, known, blocks, extent, length)
     split = sum(block.shape[1] for block in blocks[:-1])
     features = (np.hstack(blocks[:-1]) - layout.centres[:split]) * layout.scales[:split]
     of_documents = (blocks[-1] - layout.centres[split:]) * layout.scales[split:]
 
-    extent = np.array([extent_of(change) for change in corpus.modifications], np.int32)
     number = {name: index for index, name in enumerate(layout.hands)}
     hand = np.array([number.get(hand_of(change), len(number)) for change in corpus.modifications], np.int32)
     document = places.documents[places.start]
     # A document with no changes has the corpus's hands.
     by_hand = _tally(document, hand, (corpus.num_documents, len(number) + 1)) + 1e-3 * layout.hand_shares
     counts = _tally(document, extent, (corpus.num_documents, len(EXTENTS)))
-    length = (places.stop - places.start).astype(np.int32)
     changes = Changes(
         positions=np.flatnonzero(text.present).astype(np.int32),
         stretch=stretch,
         stretch_document=places.documents[first],
+        sizes=sizes.astype(np.float32),
+        bounds=np.searchsorted(places.documents, np.arange(corpus.num_documents + 1)).astype(np.int32),
+        probes=np.flatnonzero(ranks_within(sizes) % max(sizes.max() // STRETCH_TOKENS, 1) == 0).astype(
+            np.int32
+        ),
         features=features.astype(np.float32),
         document_features=np.hstack([of_documents, _memberships(corpus, layout.groups)], dtype=np.float32),
         extent=extent,
+        start=places.start.astype(np.int32),
         length=length,
-        member_change=np.repeat(np.arange(len(length), dtype=np.int32), length),
-        member_token=(np.repeat(places.start, length) + ranks_within(length)).astype(np.int32),
+        typical_lengths=layout.typical_lengths,
         hand=hand,
         hand_shares=by_hand / by_hand.sum(1, keepdims=True),
         counts=counts,
@@ -174,7 +184,9 @@ def _surroundings(
     ]
 
 
-def _learn_layout(corpus: Corpus, vectors: Vectors, blocks: Sequence[np.ndarray]) -> Layout:
+def _learn_layout(
+    corpus: Corpus, vectors: Vectors, blocks: Sequence[np.ndarray], extent: np.ndarray, length: np.ndarray
+) -> Layout:
     scales = []
     for block in blocks:
         spread, variance = LAYOUT_SPREAD if block.shape[1] == 1 else CONTEXT_SPREAD, block.var(0).sum()
@@ -183,6 +195,7 @@ def _learn_layout(corpus: Corpus, vectors: Vectors, blocks: Sequence[np.ndarray]
     hands = Counter(map(hand_of, corpus.modifications)).most_common(MAX_HANDS)
     named = {name: count for name, count in hands if count >= MIN_CHANGES_OF_A_HAND and len(hands) > 1}
     made = np.array([*named.values(), corpus.num_modifications - sum(named.values()) + 0.1], np.float32)
+    lengths = [length[extent == own] if own in extent else np.ones(1) for own in range(len(EXTENTS))]
     return Layout(
         vectors,
         np.concatenate([block.mean(0) for block in blocks]),
@@ -190,6 +203,8 @@ def _learn_layout(corpus: Corpus, vectors: Vectors, blocks: Sequence[np.ndarray]
         np.array([name for name, count in groups.most_common(MAX_GROUPS) if 1 < count < corpus.num_documents], object),
         np.array(list(named), object),
         made / made.sum(),
+        np.array([own.mean() for own in lengths]),
+        np.array([np.quantile(own, LENGTH_QUANTILES, method="inverted_cdf") for own in lengths[1:]], np.int32),
     )  # fmt: skip
 
 

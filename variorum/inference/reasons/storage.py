@@ -14,7 +14,7 @@ from variorum.models.reasons.model import BUILT_IN_PARTS, PART_NAMES, ReasonMode
 
 type Arrays = dict[str, dict[str, Any]]
 
-_PLAIN = ("words", "anchors", "loadings", "tendency", "base_rate", "usual_weights", "lengths")
+_PLAIN = ("words", "anchors", "loadings", "tendency", "base_rate", "usual_shares")
 
 
 def pack(learnt: Learnt) -> tuple[Arrays, dict[str, Any]]:

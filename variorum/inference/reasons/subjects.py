@@ -12,10 +12,10 @@ from variorum.inference.reasons.places import Places
 from variorum.inference.reasons.seeding import unit
 from variorum.inference.reasons.vectors import Vectors
 from variorum.inference.reasons.windows import range_sums
-from variorum.models.reasons.changes import Changes
+from variorum.models.reasons.changes import EXTENTS, Changes
 from variorum.models.reasons.model import ReasonModel
 from variorum.models.reasons.parts import ConjugateRates, Latents
-from variorum.models.reasons.process import add_up, subject_shares, with_rest
+from variorum.models.reasons.sources import Sources, Spans, add_up, cue_chances, gather_sources, topic_sources
 from variorum.models.reasons.text import Text
 from variorum.texts.corpus import Corpus
 from variorum.texts.corpus.kinds import LONG
@@ -52,28 +52,31 @@ def _token_topics(
         yield np.asarray(plain)[chunk.present], np.asarray(weighed)[chunk.present]
 
 
-def run_sources(model: ReasonModel, text: Text, changes: Changes, run: Run) -> np.ndarray:
-    """The fast engine's estimate of `token_sources`, from one run and its `changes.loadings`."""
+def run_sources(model: ReasonModel, text: Text, changes: Changes, run: Run) -> Sources:
+    """The fast engine's estimate of the sources, from one run and its `changes.loadings`."""
     sets_rates = isinstance(model.modifications, ConjugateRates)
     if not changes.num_subjects and not sets_rates:
-        return np.ones((len(changes.stretch), 1), np.float32)
-    groups = np.column_stack([changes.loadings, 1 - changes.loadings.sum(1)]).astype(np.float32)
-    plain, weighed = map(np.concatenate, zip(*_token_topics(model, text, run, groups), strict=True))
-    shares = with_rest(subject_shares(changes, text.words[text.present], plain[:, :-1], run.counts["beta"]))
-    return shares * weighed / (plain + 1e-30) / changes.content_rate if sets_rates else shares
+        return gather_sources(changes, Spans.of(changes, np.zeros((len(changes.stretch), 0))))
+    chunks = _token_topics(model, text, run, topic_sources(changes))
+    plain, weighed = map(np.concatenate, zip(*chunks, strict=True))
+    cues = cue_chances(changes, text.words[text.present], plain[:, :-1], run.counts["beta"])
+    rates = weighed / (plain + 1e-30) / changes.content_rate if sets_rates else None
+    return gather_sources(changes, Spans.of(changes, cues, rates))
 
 
 def compare_topics(model: ReasonModel, text: Text, changes: Changes, run: Run) -> list[Comparison]:
     """Each topic of one run against chance."""
-    by_stretch = np.zeros((len(changes.stretch_document), text.num_topics), np.float32)
-    by_member = np.zeros((len(changes.member_token), text.num_topics), np.float32)
-    first = 0
+    by_stretch = np.zeros((len(changes.sizes), 1, text.num_topics), np.float32)
+    by_change, first = np.zeros((len(changes.extent), text.num_topics), np.float32), 0
     for topics, _ in _token_topics(model, text, run, np.eye(text.num_topics, dtype=np.float32)):
-        by_stretch += add_up(topics, changes.stretch[first : first + len(topics)], len(by_stretch))
-        inside = (changes.member_token >= first) & (changes.member_token < first + len(topics))
-        by_member[inside] = topics[changes.member_token[inside] - first]
+        by_stretch[:, 0] += add_up(topics, changes.stretch[first : first + len(topics)], len(by_stretch))
+        start, stop = (
+            np.clip(end - first, 0, len(topics)) for end in (changes.start, changes.start + changes.length)
+        )
+        inside = start < stop
+        by_change[inside] += range_sums(topics, start[inside], stop[inside]) / changes.length[inside, None]
         first += len(topics)
-    return compare_with_chance(changes, by_stretch, by_member)
+    return compare_with_chance(changes, by_stretch.repeat(len(EXTENTS), axis=1), by_change)
 
 
 def telling_words(own: np.ndarray, frequency: np.ndarray) -> np.ndarray:

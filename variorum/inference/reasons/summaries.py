@@ -7,14 +7,14 @@ import numpy as np
 
 from variorum.inference.reasons import subjects
 from variorum.inference.reasons.chance import Comparison, compare_with_chance, stands_out
-from variorum.inference.reasons.engines import read_runs
+from variorum.inference.reasons.engines import mean_sources, read_runs
 from variorum.inference.reasons.findings import Causes, Columns
 from variorum.inference.reasons.learnt import Learnt
 from variorum.inference.reasons.subjects import Run
 from variorum.inference.reasons.vectors import Vectors
 from variorum.models.reasons.changes import NO_REASON, Changes
 from variorum.models.reasons.model import ReasonModel
-from variorum.models.reasons.process import gather_sources
+from variorum.models.reasons.sources import Sources
 from variorum.models.reasons.text import Text
 
 NUM_WORDS_SHOWN = 12
@@ -78,10 +78,13 @@ def discover(
     return Causes(tuple(names), names, []), np.array([first, *others]), table
 
 
-def compare_subjects(learnt: Learnt, text: Text, changes: Changes, runs: Sequence[Run]) -> Columns:
+def compare_subjects(
+    learnt: Learnt, text: Text, changes: Changes, runs: Sequence[Run], sources: Sequence[Sources]
+) -> Columns:
     """Each named subject against chance."""
-    shares = read_runs(replace(learnt.model, modifications=None), text, changes, runs, learnt.loadings)[1]
-    comparisons = compare_with_chance(changes, *gather_sources(changes, shares[:, :-1])[:2])
+    if not learnt.model.has_events:  # These sources hold the topics' rates, which are the question.
+        sources = read_runs(replace(learnt.model, modifications=None), text, changes, runs, learnt.loadings)
+    comparisons = compare_with_chance(changes, *(array[..., :-1] for array in mean_sources(sources)))
     return _subject_table(learnt.causes.subjects, leading_words(learnt), comparisons)
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import jax
+import numpy as np
 
 EXTENTS = ("form", "word", "sentence", "passage")
 """A change that leaves the content as it was, and changes of content of growing length."""
@@ -22,12 +23,14 @@ class Changes:
     Attributes:
         positions: Each token's index in the flattened rows of the text.
         stretch: Each token's stretch.
-        stretch_document: Each stretch's document.
+        stretch_document: With `sizes`, each stretch's document and number of tokens.
+        bounds: Where each document's tokens start, and where the last one's stop.
+        probes: The tokens at which a stretch is read: all, unless the corpus is large.
         features: Of shape (stretch, feature), scaled so that a slope of 1 is plausible.
         document_features: The same, of shape (document, feature).
         extent: Each change's index into `EXTENTS`.
-        length: How many tokens each change covers. One that touches none covers the nearest.
-        member_change: With `member_token`, each pair of a change and a token that it covers.
+        start: With `length`, the tokens that each change covers. One that touches none covers the nearest.
+        typical_lengths: A few that stand for the lengths of each extent of content.
         hand: Each change's hand.
         hand_shares: Of shape (document, hand): who makes each document's changes.
         counts: The number of changes, of shape (document, extent).
@@ -42,12 +45,15 @@ class Changes:
     positions: Any
     stretch: Any
     stretch_document: Any
+    sizes: Any
+    bounds: Any
+    probes: Any
     features: Any
     document_features: Any
     extent: Any
+    start: Any
     length: Any
-    member_change: Any
-    member_token: Any
+    typical_lengths: Any
     hand: Any
     hand_shares: Any
     counts: Any
@@ -75,5 +81,10 @@ class Changes:
         return self.base_rate[self.num_subjects :, 1:].sum()
 
     @property
-    def member_stretch(self) -> Any:
-        return self.stretch[self.member_token]
+    def middle(self) -> Any:
+        return self.start + self.length // 2
+
+    @property
+    def cause_source(self) -> Any:
+        """Each cause's column of the sources. The manners and no reason share the last."""
+        return np.minimum(np.arange(self.num_causes), self.num_subjects)

@@ -25,6 +25,7 @@ from variorum.models.reasons.parts import (
     as_simplex,
 )
 from variorum.models.reasons.process import Process
+from variorum.models.reasons.sources import Spans, cue_chances, gather_sources, topic_sources
 from variorum.models.reasons.text import Text
 from variorum.models.reasons.tokens import Tokens
 from variorum.runtime.mended_numpyro import distributions as dist
@@ -47,12 +48,12 @@ class Reading(NamedTuple):
     """What given latents make of a text.
 
     Attributes:
-        process: With `sources`, which is `process.sources` for each token, None if the text has no `changes`.
+        process: With `spans`, None if the text has no `changes`.
     """
 
     tokens: Tokens
     process: Process | None = None
-    sources: Any = None
+    spans: Spans | None = None
 
 
 @jax.tree_util.register_dataclass
@@ -146,11 +147,11 @@ class ReasonModel:
                 return Reading(Tokens(text, topics, beta, rates))
             words = Tokens(text, topics, beta, None)
             changes = jax.tree.map(jnp.asarray, text.changes)
-            sources = token_sources(text, changes, words.posterior().topic, rates)
-            found = plain_process(changes, sources)
+            spans = _spans(text, changes, words.posterior().topic, rates)
+            found = process.plain_process(changes, gather_sources(changes, spans))
             if not self.has_events:
-                return Reading(Tokens(text, topics, beta, rates), found, sources)
-            return Reading(words, self._sample_process(replace(text, changes=changes), found), sources)
+                return Reading(Tokens(text, topics, beta, rates), found, spans)
+            return Reading(words, self._sample_process(replace(text, changes=changes), found), spans)
 
     def _sample_process(self, text: Text, plain: Process) -> Process:
         changes = text.changes
@@ -201,12 +202,12 @@ class ReasonModel:
         text = replace(text, words=tokens.sample_words(chances[0], topic) * text.present)
         # Rates depend on the words, so the parts are asked again.
         reading = self.read_given(text, values)
-        if text.changes is None or reading.process is None or not self.has_events:
+        if text.changes is None or reading.process is None or reading.spans is None or not self.has_events:
             flags = reading.tokens.sample_flags(chances[1], topic)
         else:
             changes = jax.tree.map(jnp.asarray, text.changes)
             covered = process.sample_flags(
-                jax.random.fold_in(key, 1), changes, reading.process, reading.sources
+                jax.random.fold_in(key, 1), changes, reading.process, reading.spans
             )
             flags = jnp.zeros(topic.size, bool).at[changes.positions].set(covered).reshape(topic.shape)
         return replace(text, modified=flags & text.present), topic
@@ -224,36 +225,18 @@ class ReasonModel:
         return numpyro.sample("tokens", reading.tokens, obs=jnp.stack([text.words, text.modified], axis=-1))
 
 
-def token_sources(text: Text, changes: Changes, topic: Array, rates: Array | None) -> Array:
-    """What each token offers to each subject and to the rest, from its topics and their rates."""
+def _spans(text: Text, changes: Changes, topic: Array, rates: Array | None) -> Spans:
+    """From each token's topics given the words, and the topics' rates."""
 
     def in_order(values: Array) -> Array:
         return jnp.broadcast_to(values, topic.shape).reshape(-1, text.num_topics)[changes.positions]
 
     words, own = jnp.asarray(text.words).ravel()[changes.positions], in_order(topic)
-    counts = jax.ops.segment_sum(own, words, text.num_words)
-    shares = process.with_rest(process.subject_shares(changes, words, own @ changes.loadings, counts))
-    if rates is None:
-        return shares
-    groups, weights = _groups(changes.loadings), own + 1e-6
-    mean_rates = (weights * in_order(rates)) @ groups / (weights @ groups)
-    return shares * mean_rates / changes.content_rate
-
-
-def _groups(loadings: Array) -> Array:
-    """`loadings` with a last column for the topics of no subject, or for all if there is no such topic."""
-    free = 1 - loadings.sum(1, keepdims=True)
-    return jnp.concatenate([loadings, jnp.where(free.any(), free, 1)], axis=1)
-
-
-def plain_process(changes: Changes, sources: Any) -> Process:
-    """The process with every latent at the centre of its prior."""
-    shape = (changes.hand_shares.shape[1], changes.num_causes, len(EXTENTS))
-    return Process(
-        process.gather_sources(changes, sources),
-        changes.base_rate,
-        np.ones(shape, np.float32),
-        np.ones((len(changes.stretch_document), len(EXTENTS)), np.float32),
-        np.ones(len(EXTENTS), np.float32),
-        changes.lift,
+    cues = cue_chances(
+        changes, words, own @ changes.loadings, jax.ops.segment_sum(own, words, text.num_words)
     )
+    if rates is None:
+        return Spans.of(changes, cues)
+    groups, weights = topic_sources(changes), own + 1e-6
+    mean_rates = (weights * in_order(rates)) @ groups / (weights @ groups)
+    return Spans.of(changes, cues, mean_rates / changes.content_rate)

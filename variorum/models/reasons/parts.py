@@ -209,7 +209,7 @@ class Surroundings:
 
 @dataclass(frozen=True)
 class ExampleEdits:
-    """A manner favours edits like its labelled examples, and a subject longer ones."""
+    """A manner favours edits like its labelled examples. A subject favours none."""
 
     def __call__(self, text: Text) -> Array:
         assert text.changes is not None

@@ -1,0 +1,128 @@
+"""What a span of text is about, given the words and their topics. These functions take NumPy's arrays or JAX's."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from variorum.models.reasons.changes import Changes
+from variorum.models.reasons.topic_chain import TINY
+
+# Even amid a subject's keywords, a change may have another cause.
+LEAST_REST = 1e-3
+MOST_CERTAIN = 0.95
+WORD_PRIOR = 5.0
+OWN_POWER = 3.0
+PURITY_POWER = 3.0
+
+
+class Sources(NamedTuple):
+    """What the text offers to each subject, and in the last column to all other causes.
+
+    Attributes:
+        stretches: Of shape (stretch, extent, source): summed over the spans that are centred in the stretch.
+        changes: Of shape (change, source): at each change's own span.
+    """
+
+    stretches: Any
+    changes: Any
+
+
+def array_module(*arrays: Any) -> Any:
+    return jnp if any(isinstance(array, jax.Array) for array in jax.tree.leaves(arrays)) else np
+
+
+def add_up(values: Any, groups: Any, count: int) -> Any:
+    """The sum of the rows of `values` in each of `count` groups, whose numbers never fall."""
+    if array_module(values, groups) is jnp:
+        return jax.ops.segment_sum(values, groups, count, indices_are_sorted=True)
+    totals = np.zeros((count, *values.shape[1:]), values.dtype)
+    if len(groups):
+        starts = np.flatnonzero(np.diff(groups, prepend=-1))
+        totals[groups[starts]] = np.add.reduceat(values, starts)
+    return totals
+
+
+def topic_sources(changes: Changes) -> Any:
+    """The loadings with a last column for the topics of no subject, or for all if there is no such topic."""
+    xp, free = array_module(changes.loadings), 1 - changes.loadings.sum(1, keepdims=True)
+    return xp.concatenate([changes.loadings, xp.where(free.any(), free, 1)], axis=1)
+
+
+def cue_chances(changes: Changes, words: Any, in_topic: Any, word_counts: Any) -> Any:
+    """The chance that each token is a cue for each subject, of shape (token, subject).
+
+    An anchored topic is wider than its subject. So a word is a cue as far as it belongs to the topic and
+    has the tendency. The topic alone makes a token a cue only as far as it is pure: made of such words.
+
+    Args:
+        in_topic: P(the token's topic is the subject's | the words).
+        word_counts: The expected number of tokens, of shape (word, topic).
+    """
+    if changes.tendency is None:
+        return in_topic
+    own, tendency = word_counts @ changes.loadings, changes.tendency.T
+    belongs = own / (word_counts.sum(1, keepdims=True) + WORD_PRIOR * (1 - tendency) + TINY)
+    telling = belongs * (tendency + (1 - tendency) * belongs**OWN_POWER)
+    purity = (telling * belongs * own).sum(0) / ((belongs * own).sum(0) + TINY)
+    by_topic = purity**PURITY_POWER * in_topic
+    return by_topic + (1 - by_topic.sum(1, keepdims=True)) * telling[words]
+
+
+class Spans(NamedTuple):
+    """Running sums along the text, from which any span's sources follow.
+
+    Attributes:
+        any_cue: Whether one cue makes a span a subject's. Otherwise it is shared out as its tokens are.
+        rates: Of shape (token, source): what multiplies the rates at a span's middle token; or None.
+    """
+
+    running: Any
+    any_cue: bool
+    rates: Any
+
+    @classmethod
+    def of(cls, changes: Changes, cues: Any, rates: Any = None) -> "Spans":
+        xp = array_module(cues)
+        hazard = -xp.log1p(-MOST_CERTAIN * xp.minimum(cues.sum(1, keepdims=True), 1))
+        values = xp.pad(xp.concatenate([cues, hazard], axis=1), ((1, 0), (0, 0)))
+        return cls(xp.cumsum(values, axis=0, dtype=float), changes.tendency is not None, rates)
+
+    def sources(self, start: Any, stop: Any, middle: Any) -> Any:
+        xp = array_module(self.running, start)
+        sums = xp.maximum(self.running[stop] - self.running[start], 0)
+        cues, hazard = sums[..., :-1], sums[..., -1:]
+        if self.any_cue:
+            about = -xp.expm1(-hazard) * cues / (cues.sum(-1, keepdims=True) + 1e-9)
+        else:
+            about = cues / (stop - start)[..., None]
+        rest = xp.maximum(1 - about.sum(-1, keepdims=True), LEAST_REST)
+        found = xp.concatenate([about, rest], axis=-1).astype(np.float32)
+        return found if self.rates is None else found * self.rates[middle]
+
+
+def span_around(changes: Changes, middle: Any, length: Any) -> tuple[Any, Any]:
+    """The span of that length, cut short at the ends of its document."""
+    xp, document = (
+        array_module(middle, length, changes.stretch),
+        changes.stretch_document[changes.stretch[middle]],
+    )
+    start = middle - length // 2
+    return xp.maximum(start, changes.bounds[document]), xp.minimum(
+        start + length, changes.bounds[document + 1]
+    )
+
+
+def gather_sources(changes: Changes, spans: Spans) -> Sources:
+    """The sum over lengths is taken at `changes.typical_lengths`. A change of form has no subject."""
+    xp, probes, count = array_module(spans.running), changes.probes, len(changes.stretch_document)
+    stretch = changes.stretch[probes]
+    weight = changes.sizes / add_up(np.ones(len(probes), np.float32), stretch, count)
+    of_form = (np.arange(spans.running.shape[1]) == spans.running.shape[1] - 1).astype(np.float32)
+    offered = [changes.sizes[:, None] * of_form]
+    for lengths in changes.typical_lengths:
+        total = sum(spans.sources(*span_around(changes, probes, length), probes) for length in lengths)
+        offered.append(add_up(total, stretch, count) * weight[:, None] / len(lengths))
+    own = spans.sources(changes.start, changes.start + changes.length, changes.middle)
+    return Sources(xp.stack(offered, axis=1), xp.where(changes.extent[:, None] == 0, of_form, own))
