@@ -15,8 +15,7 @@ from sklearn.metrics import average_precision_score, balanced_accuracy_score, ro
 import variorum
 from variorum.inference.reasons import variational
 from variorum.inference.reasons.encoding import choose_words, encode, running_text
-from variorum.inference.reasons.resemblance import learn_resemblance
-from variorum.models.reasons import ReasonModel, Text
+from variorum.models.reasons import ReasonModel, Text, TopicRates
 from variorum.texts.corpus import Corpus
 
 NUM_FOLDS = 5
@@ -68,10 +67,9 @@ def held_out_documents(corpus: Corpus, text: Text, repeats: int) -> Iterator[dic
         folds = rng.permutation(corpus.num_documents) % NUM_FOLDS
         for training in folds != np.arange(NUM_FOLDS)[:, None]:
             seen = training[corpus.document]
-            # These two lines are what `infer_reasons(...).apply(...).token_chances` computes.
-            model, _ = learn_resemblance(corpus.select(np.flatnonzero(training)), rng)
+            fit = variorum.infer_reasons(corpus.select(np.flatnonzero(training)), seed=repeat)
             ours = np.zeros(corpus.num_tokens)
-            ours[~seen] = model.predict(corpus.select(np.flatnonzero(~training)))
+            ours[~seen] = fit.apply(corpus.select(np.flatnonzero(~training))).token_chances
             scores = {
                 "overall rate": np.zeros(corpus.num_tokens),
                 "the word's rate": group_rate(corpus.lemma, flags, seen),
@@ -103,7 +101,7 @@ def shuffled_tokens(text: Text, rng: np.random.Generator) -> Iterator[dict[str, 
     )  # fmt: skip
     means = alter_lda_rates(seen, rng)["means"]
     topics = variational.normalise(means["theta"][documents] * means["beta"].T[words])
-    model = ReasonModel(whole_modifications=False)
+    model = ReasonModel(modifications=TopicRates(), whole_modifications=False)
     state, passage, _ = variational.run_full_batch(
         model, seen, variational.init(model, seen, rng), NUM_STEPS, 0.0
     )

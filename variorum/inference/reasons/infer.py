@@ -17,7 +17,7 @@ from variorum.inference.reasons.learnt import NUM_DRAWS, Learnt
 from variorum.inference.reasons.manners import Manners, usual_shares
 from variorum.inference.reasons.places import Places, lay_out
 from variorum.inference.reasons.reason_fit import ReasonFit
-from variorum.inference.reasons.subjects import Run
+from variorum.inference.reasons.subjects import Run, anchored_loadings
 from variorum.inference.reasons.vectors import (
     Encoder,
     corpus_vectors,
@@ -113,7 +113,12 @@ def infer_reasons(
             )
         elif model.has_events and causes.subjects:
             counts = labelled_words(places, known, causes.subjects, len(words))
-            tendency = tendencies(text, meanings, *counts, pretrained=pretrained is not None)
+            tendency = tendencies(text, vectors, *counts, pretrained=False)
+            loadings = np.array(
+                [anchored_loadings(run.counts["beta"], tendency, text.anchors) for run in runs]
+            )
+            if pretrained is not None:
+                tendency = tendencies(text, pretrained, *counts, pretrained=True)
 
         manners, traits = Manners.learn(
             corpus, [known.get(name, []) for name in (*causes.manners, NO_REASON)]

@@ -23,6 +23,7 @@ from variorum.texts.corpus.kinds import LONG
 CHUNK_TOKENS = 65_536
 WORD_PRIOR = 5
 TWIN_LIKENESS = 0.6
+TWIN_CLOSENESS = 0.6
 NUM_SHUFFLES = 200
 # Labelled passages share a subject if they are this much more alike than random ones, and so by more than chance.
 LEAST_LIKENESS = 0.05
@@ -95,6 +96,16 @@ def join_twins(counts: np.ndarray, vectors: Vectors, topics: Sequence[int]) -> l
             groups.append(twin := [])
         twin.append(topic)
     return groups
+
+
+def anchored_loadings(counts: np.ndarray, tendency: np.ndarray, anchors: np.ndarray) -> np.ndarray:
+    """Subject s has topic s, and each free topic whose words, keywords aside, tend to it nearly as much."""
+    others = counts * ~anchors.any(0)[:, None]
+    closeness = others.T @ tendency.T / (others.sum(0)[:, None] + 10 * WORD_PRIOR)
+    is_best = np.eye(len(tendency), dtype=bool)[closeness.argmax(1)]
+    loadings = is_best & (closeness > TWIN_CLOSENESS * closeness.max(0))
+    loadings[: len(tendency)] = np.eye(len(tendency))
+    return loadings.astype(np.float32)
 
 
 def matching_loadings(first: np.ndarray, loadings: np.ndarray, counts: np.ndarray) -> np.ndarray:

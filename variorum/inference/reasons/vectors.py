@@ -18,8 +18,10 @@ type Encoder = str | os.PathLike[str] | Callable[[list[str]], np.ndarray]
 WINDOW = 20
 MAX_WINDOWS = 50_000
 DIMENSIONS = (8, 50)
-# A word has an even tendency when it is this many standard deviations closer than the average word.
-HALF_TENDENCY = 2.5
+# A word's tendency is a half when it is this many standard deviations closer than the average word.
+# Words that merely occur near the keywords must be closer than those that an encoder knows to be related.
+HALF_TENDENCY = 4.3
+HALF_TENDENCY_PRETRAINED = 3.5
 # The vector of a word that is seen this often is half trusted.
 HALF_TRUSTED = 3.0
 KEYWORD_LABELS = 2.0
@@ -82,7 +84,7 @@ def tendencies(
     examples = (own / np.sqrt(frequency + 10)) @ centred
     closeness = (unit(np.sqrt(text.anchors) @ centred) + unit(examples)) @ centred.T
     scores = closeness / (closeness.std(1, keepdims=True) + 1e-9)
-    prior = expit(2 * (scores - HALF_TENDENCY))
+    prior = expit(2 * (scores - (HALF_TENDENCY_PRETRAINED if pretrained else HALF_TENDENCY)))
     if not pretrained:
         prior *= frequency / (frequency + HALF_TRUSTED)
     prior[text.anchors > 0] = 1

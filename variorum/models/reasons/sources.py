@@ -14,6 +14,7 @@ LEAST_REST = 1e-3
 MOST_CERTAIN = 0.95
 WORD_PRIOR = 5.0
 OWN_POWER = 3.0
+FLOOR = 0.1
 PURITY_POWER = 3.0
 
 
@@ -64,7 +65,7 @@ def cue_chances(changes: Changes, words: Any, in_topic: Any, word_counts: Any) -
         return in_topic
     own, tendency = word_counts @ changes.loadings, changes.tendency.T
     belongs = own / (word_counts.sum(1, keepdims=True) + WORD_PRIOR * (1 - tendency) + TINY)
-    telling = belongs * (tendency + (1 - tendency) * belongs**OWN_POWER)
+    telling = tendency * (FLOOR + (1 - FLOOR) * belongs) + (1 - tendency) * belongs ** (1 + OWN_POWER)
     purity = (telling * belongs * own).sum(0) / ((belongs * own).sum(0) + TINY)
     by_topic = purity**PURITY_POWER * in_topic
     return by_topic + (1 - by_topic.sum(1, keepdims=True)) * telling[words]
