@@ -22,7 +22,7 @@ RATE, MEAN_LENGTH, RATIO = 0.01, 5, 3
 def letters(
     rng: np.random.Generator, *, ratio: float = 1, uneven: bool = False, bursts: bool = False
 ) -> Corpus:
-    """Sentences on eight topics, with runs deleted. Topic 0, the words w0 to w39, has `ratio` times the rate."""
+    """Sentences on eight topics, with runs deleted: `ratio` times as often in topic 0, words w0 to w39."""
     shape = (NUM_DOCUMENTS, DOCUMENT_TOKENS)
     shares = rng.dirichlet(np.full(NUM_TOPICS, 0.5), NUM_DOCUMENTS)
     sentences = [rng.choice(NUM_TOPICS, DOCUMENT_TOKENS // SENTENCE_TOKENS, p=row) for row in shares]
@@ -69,9 +69,9 @@ def trial(name: str, make: Callable[[np.random.Generator], Corpus], seeds: range
     found = [own.iloc[0] for own in hits if len(own)]
     print(
         f"{name}: {np.mean([count for _, count in results]):.0f} modifications; no reason in "
-        f"{sum(table.empty for table, _ in results)} of {len(seeds)}; topic 0 found in {len(found)}, with an interval "
-        f"that holds {RATIO} in {sum(row.low <= RATIO <= row.high for row in found)}; another reason in "
-        f"{sum(len(table) > len(own) for (table, _), own in zip(results, hits, strict=True))}",
+        f"{sum(table.empty for table, _ in results)} of {len(seeds)}; topic 0 found in {len(found)}, "
+        f"with {RATIO} inside the interval in {sum(row.low <= RATIO <= row.high for row in found)}; "
+        f"another reason in {sum(len(table) > len(own) for (table, _), own in zip(results, hits, strict=True))}",
         flush=True,
     )
 

@@ -53,3 +53,35 @@ def test_a_reason_without_name_or_keywords_is_refused(edition, tmp_path, capsys,
     assert main(["reasons", str(edition), "--out", str(tmp_path / "out"), "--reason", option]) == 1
     assert "needs a name and keywords" in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+def test_a_corrected_table_goes_straight_back_and_only_its_corrections_count(edition, tmp_path):
+    def run(out, *options):
+        assert (
+            main(["reasons", str(edition), "--out", str(tmp_path / out), "--reason", "money=debt", *options])
+            == 0
+        )
+        return rows(tmp_path / out)
+
+    first = run("first")
+    trimmed = [row for row in first if row["deleted"] == "quite"][:2]
+    money = [row for row in first if row["reason"] == "money"]
+    trimmed[0]["reason"] = trimmed[1]["reason"] = "brevity"
+    money[0]["reason"], money[1]["confirmed"] = "None", "yes"
+    with open(tmp_path / "first" / "modifications.csv", "w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(first[0]))
+        writer.writeheader()
+        writer.writerows(reversed(first))
+    # Lines move, and keys do not.
+    for letter in edition.iterdir():
+        letter.write_text(letter.read_text().replace("<text>", "\n\n<text>"))
+
+    second = run("second", "--labels", str(tmp_path / "first" / "modifications.csv"))
+    expected = dict(
+        zip([row["key"] for row in trimmed + money[:2]], ["brevity", "brevity", "none", "money"], strict=True)
+    )
+    assert {row["key"]: row["reason"] for row in second if row["confirmed"]} == expected
+    assert {row["reason"] for row in second if row["deleted"] == "quite"} == {"brevity"}
+    assert sorted(int(row["label_next"]) for row in second if row["label_next"])[:3] == [1, 2, 3]
+    assert "but,and," in (tmp_path / "second" / "substitutions.csv").read_text("utf-8")
+    assert "hand,red," in (tmp_path / "second" / "profiles.csv").read_text("utf-8")

@@ -30,6 +30,8 @@ def test_the_deleted_text_or_an_ordinal_picks_among_those_on_a_line(labels):
         ("document,line,reason\na,7,money", "has 2 modifications"),
         ("document,line,reason\na,8,money", "no such modification"),
         ("document,line,reason\na,7,", "No row"),
+        ("key,reason\nm12,money", "not in these documents"),
+        ("document,line,deleted,reason,model_reason\na,7,debts,money,money", "write yes under confirmed"),
         ("file,reason\na,money", "needs a header"),
     ],
 )

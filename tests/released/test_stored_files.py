@@ -6,7 +6,6 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 from released import make
@@ -49,9 +48,12 @@ def test_a_reason_fit_gives_the_same_tables_and_can_be_saved(released, path):
 
 
 @pytest.mark.parametrize("path", make.REASON_FITS)
-def test_a_reason_fit_reads_new_documents_as_it_did(released, path):
-    found = variorum.ReasonFit.load(path).apply(variorum.read_corpus("edition")).probabilities
-    np.testing.assert_allclose(found, released[f"{path} applied"], atol=0.02)
+def test_a_reason_fit_of_the_earlier_model_says_what_it_lacks(released, path):
+    fit = variorum.ReasonFit.load(path)
+    with pytest.raises(variorum.InputError, match="Fit the corpus again"):
+        fit.apply(variorum.read_corpus("edition"))
+    with pytest.raises(variorum.InputError, match="has no substitutions"):
+        fit.columns("substitutions")
 
 
 @pytest.mark.parametrize("folder", ["tradition", "stemma", "sweep"])

@@ -95,3 +95,11 @@ def test_formulas_stay_text_in_the_table(fit, tmp_path):
 def test_a_fit_without_its_corpus_is_refused(fit):
     with pytest.raises(variorum.InputError, match="apply"):
         pages.reasons_page(replace(fit, corpus=None))
+
+
+def test_the_test_against_chance_substitutions_profiles_and_questions_are_shown(fit, page):
+    assert page.locator("#subjects tbody tr").count() == 2
+    assert f"{fit.subjects.ratio[0]:.1f}" in page.inner_text("#subjects")
+    assert "but" in page.locator("#substitutions del").all_inner_texts()
+    assert "red" in page.locator("#profiles td:first-child bdi").all_inner_texts()
+    assert fit.to_label.key.iloc[0] in page.inner_text("#labelling tbody tr:first-child")

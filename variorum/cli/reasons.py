@@ -18,19 +18,23 @@ def reasons(
     out: Path,
     reason: Annotated[tuple[str, ...], Parameter(negative=(), json_list=False, show_default=False)] = (),
     labels: Path | None = None,
+    encoder: str | None = None,
     language: str | None = None,
     encoding: str | None = None,
     topics: int | None = None,
     seed: NonNegativeInt = 0,
 ) -> None:
-    """Give each deletion and addition a kind and, where it touches content, a reason.
+    """Give each deletion and addition a kind and a reason.
 
     Args:
         inputs: TEI or JSON Lines files, or folders of them; or .txt editions, the earliest first.
         out: The folder for modifications.csv, report.html and the other results.
-        reason: A reason and its keywords, as sickness=Krankheit,Fieber. Repeat it for each reason.
-            With no reasons and no labels, reasons are discovered and named by their words.
-        labels: A table of modifications whose reasons you know, with columns document, line and reason.
+        reason: A subject and its keywords, as sickness=Krankheit,Fieber. Repeat it for each reason.
+            With no reasons and no labels, they are the subjects revised more than chance explains.
+        labels: A modifications.csv in which you corrected or confirmed some reasons, or a table with the
+            columns document, line and reason.
+        encoder: A sentence-transformers model that knows which words are near the keywords: its folder, or
+            its name on the Hugging Face hub. It needs the extra "encoder".
         language: A code such as de, in place of the language that each document declares or shows.
         encoding: That of .txt editions, such as cp1252 or mac-roman. By default it is detected.
         topics: How many topics to fit. By default the number grows with the corpus.
@@ -53,7 +57,9 @@ def reasons(
         from variorum import compile_cache
 
         compile_cache.enable()
-        fit = variorum.infer_reasons(corpus, keywords, labels=known, num_topics=topics, seed=seed)
+        fit = variorum.infer_reasons(
+            corpus, keywords, labels=known, encoder=encoder, num_topics=topics, seed=seed
+        )
         write_reason_results(fit, staging)
         reading = {"language": language, "encoding": encoding}
         settings = fit.settings | {"keywords": keywords, "labels": known} | reading

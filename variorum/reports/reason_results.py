@@ -12,7 +12,12 @@ from variorum.formats.tables.spreadsheet import write_csv
 if TYPE_CHECKING:
     from variorum.inference.reasons.reason_fit import ReasonFit
 
-REASON_FILES = ("modifications.csv", "suggestions.csv", "reasons.csv", "posterior.nc", "report.html")
+_TABLES = ("reasons", "subjects", "substitutions", "profiles")
+REASON_FILES = (
+    *(f"{name}.csv" for name in ("modifications", "suggestions", *_TABLES)),
+    "posterior.nc",
+    "report.html",
+)
 _MORE_COLUMNS = ("detail", "role", "before", "after", "id", "stage", "hand_id", "file")
 
 
@@ -22,9 +27,11 @@ def write_reason_results(fit: "ReasonFit", folder: Path) -> None:
 
     changes = fitted_corpus(fit).modifications
     more = {name: [getattr(change, name) for change in changes] for name in _MORE_COLUMNS}
-    _write_columns(folder / "modifications.csv", fit.findings.modifications | more)
+    ranks = {"label_next": [rank or "" for rank in fit.findings.modifications["label_next"].tolist()]}
+    _write_columns(folder / "modifications.csv", fit.findings.modifications | ranks | more)
     _write_columns(folder / "suggestions.csv", fit.findings.suggestions)
-    _write_columns(folder / "reasons.csv", fit.reason_columns)
+    for name in _TABLES:
+        _write_columns(folder / f"{name}.csv", fit.columns(name))
     fit.save(folder / "posterior.nc")
     (folder / "report.html").write_text(reasons_page(fit), encoding="utf-8", errors="replace")
 

@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from math import isnan
 from typing import Any
 
+import numpy as np
+
 from variorum.errors import InputError
-from variorum.inference.reasons.findings import NO_REASON
-from variorum.inference.reasons.infer import LOW_AGREEMENT
+from variorum.inference.reasons.findings import Columns
 from variorum.inference.reasons.reason_fit import ReasonFit
+from variorum.inference.reasons.summaries import LOW_AGREEMENT
 from variorum.reports.pages import render_page
 from variorum.texts.corpus import KINDS, Corpus, Document, Modification
+from variorum.texts.corpus.keys import NO_REASON
 from variorum.texts.corpus.kinds import LONG
 from variorum.texts.wording import counted, listed
 
@@ -21,6 +24,7 @@ _CHARACTERS_PER_CHANGE = 150
 _SHOWN = ("line", "file", "stage", "kind", "detail", "before", "after", "marks")
 _NUM_EXAMPLES = 3
 _NUM_KEYWORDS = 12
+_MAX_ROWS = 500
 
 
 def fitted_corpus(fit: ReasonFit) -> Corpus:
@@ -40,8 +44,8 @@ def summary(fit: ReasonFit) -> list[str]:
         f"{counted(corpus.num_modifications, 'modification')} "
         f"({', '.join(f'{kind} {kinds[kind]:,}' for kind in reversed(KINDS))}).{skipped}"
     )
-    found = ", ".join(f"{reason} {chosen[reason]:,}" for reason in fit.reasons) or "none"
-    return [read, f"Reasons: {found}. Content that fits no reason: {chosen[NO_REASON]:,}."]
+    found = ", ".join(f"{reason} {chosen[reason]:,}" for reason in fit.reasons) or "none stands out"
+    return [read, f"Reasons: {found}. With no reason that fits: {chosen[NO_REASON]:,}."]
 
 
 def warnings(fit: ReasonFit) -> list[str]:
@@ -69,12 +73,15 @@ def reasons_page(fit: ReasonFit, title: str = "Reasons for modifications") -> st
             "hand": hand_of[_hand(change)],
             "reason": reason_of.get(reason),
             "probability": round(float(probability), 3) if reason else None,
+            "interval": _interval(found, reason, index),
+            "next": int(found["label_next"][index]),
+            "key": found["key"][index],
             "length": change.stop - change.start,
             "cue": _cue(corpus, change, telling[reason]) if reason in telling else None,
             **{name: getattr(change, name) for name in _SHOWN},
         }
-        for change, reason, probability in zip(
-            corpus.modifications, found["reason"], found["probability"], strict=True
+        for index, (change, reason, probability) in enumerate(
+            zip(corpus.modifications, found["reason"], found["probability"], strict=True)
         )
         if change.document in number
     ]
@@ -84,9 +91,11 @@ def reasons_page(fit: ReasonFit, title: str = "Reasons for modifications") -> st
             "start": int(corpus.offsets[start, 0]),
             "stop": int(corpus.offsets[stop - 1, 1]),
             "reason": reason_of[reason],
+            "chance": [round(float(value), 3) for value in chance],
         }
-        for start, stop, reason in zip(
-            suggested["start"], suggested["stop"], suggested["reason"], strict=True
+        for start, stop, reason, *chance in zip(
+            *(suggested[name] for name in ("start", "stop", "reason", "score", "score_low", "score_high")),
+            strict=True,
         )
         if corpus.document[start] in number
     ]
@@ -101,10 +110,26 @@ def reasons_page(fit: ReasonFit, title: str = "Reasons for modifications") -> st
         "hands": hands,
         "reasons": [_reason(fit, index, changes) for index in range(len(fit.reasons))],
         "suggestions": suggestions,
+        **{name: _rows(fit.columns(name)) for name in ("subjects", "substitutions", "profiles")},
     }
     return render_page(
         "reasons.html", title=title, data=data, summary=summary(fit), warnings=cautions, notes=corpus.notes
     )
+
+
+def _interval(found: Columns, reason: str, index: int) -> list[float] | None:
+    if f"low_{reason}" not in found or found["confirmed"][index]:
+        return None
+    return [round(float(found[f"{end}_{reason}"][index]), 3) for end in ("low", "high")]
+
+
+def _rows(columns: Columns) -> list[dict[str, Any]]:
+    """The first rows of a table, as JSON can hold them."""
+    cells = (
+        [None if cell != cell else cell for cell in np.asarray(column[:_MAX_ROWS], object)]
+        for column in columns.values()
+    )
+    return [dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True)]
 
 
 def _documents_that_fit(corpus: Corpus) -> list[int]:
@@ -144,14 +169,15 @@ def _reason(fit: ReasonFit, index: int, changes: Sequence[dict[str, Any]]) -> di
     agreement = None if isnan(row["agreement"]) else float(row["agreement"])
 
     def merit(number: int) -> tuple[bool, float]:
-        """A sentence shows a reason better than a single word does."""
-        return changes[number]["length"] >= LONG, changes[number]["probability"]
+        """A sentence shows a subject better than a single word does."""
+        return changes[number]["length"] >= LONG and not row["traits"], changes[number]["probability"]
 
     own = [number for number, change in enumerate(changes) if change["reason"] == index]
     return {
         "name": row["reason"],
         "keywords": listed(row["keywords"].split(), _NUM_KEYWORDS),
         "words": listed(row["words"].split()),
+        "traits": row["traits"],
         "agreement": agreement,
         "unstable": agreement is not None and agreement < LOW_AGREEMENT,
         "examples": sorted(own, key=merit, reverse=True)[:_NUM_EXAMPLES],

@@ -1,3 +1,4 @@
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 
 import variorum
 from variorum.errors import InputError
-from variorum.inference.reasons import resemblance
+from variorum.inference.reasons import places
 from variorum.inference.reasons.infer import ReasonFit, infer_reasons
 from variorum.models.reasons import ReasonModel, simulate_corpus
 from variorum.texts.corpus import Corpus
@@ -33,7 +34,11 @@ def test_one_keyword_recovers_planted_reasons(planted, fit):
     assert fit.probabilities.min() >= 0 and fit.probabilities.sum(1).max() <= 1
     assert {"doctor", "cough"} <= set(fit.reason_table.words[0].split())
     columns = "document line hand deleted added kind reason probability p_sickness p_money"
-    assert list(fit.modifications) == columns.split()
+    assert list(fit.modifications)[:10] == columns.split()
+    found = fit.modifications
+    assert ((found.low_money <= found.p_money) & (found.p_money <= found.high_money)).all()
+    assert (found.high_money - found.low_money).max() > 0.05
+    assert fit.reason_table.stands_out.all()
 
 
 def test_the_seed_fixes_the_result(planted, fit):
@@ -47,16 +52,24 @@ def test_suggestions_are_unmodified_passages_on_the_modified_themes(planted, fit
     assert suggestions.score.is_monotonic_decreasing
     assert not any(planted.corpus.deleted[row.start : row.stop].any() for row in suggestions.itertuples())
     assert (suggestions.reason[:20] != "none").mean() >= 0.9
+    assert ((suggestions.score_low < suggestions.score) & (suggestions.score < suggestions.score_high)).all()
+    assert fit.token_chances.mean() == pytest.approx(planted.corpus.deleted.mean(), rel=0.2)
 
 
-def test_a_large_corpus_is_read_in_parts(planted, fit, monkeypatch):
-    corpus, model = planted.corpus, fit.learnt.resemblance
-    at_once = model.predict(corpus)
-    monkeypatch.setattr(resemblance, "PART_TOKENS", 0.4 * corpus.num_tokens)
-    np.testing.assert_allclose(model.predict(corpus), at_once, rtol=1e-4)
-    from_a_part, chances = resemblance.learn_resemblance(corpus, np.random.default_rng(0))
-    assert len(from_a_part.authors) == 0.4 * corpus.num_documents
-    assert np.corrcoef(chances, fit.token_chances)[0, 1] > 0.7
+def test_the_longer_stretches_of_a_large_corpus_give_nearly_the_same(planted, fit, monkeypatch):
+    monkeypatch.setattr(places, "MAX_STRETCHES", planted.corpus.num_tokens // 24)
+    coarse = infer_reasons(planted.corpus, planted.keywords)
+    assert len(coarse.text.changes.probes) < planted.corpus.num_tokens / 2
+    assert np.abs(coarse.probabilities - fit.probabilities).mean() < 0.02
+    assert np.corrcoef(coarse.token_chances, fit.token_chances)[0, 1] > 0.8
+
+
+def test_a_reason_whose_rate_is_held_near_zero_is_given_to_nothing(planted, fit):
+    rates = np.median([draw["reason_rate"] for draw in fit.learnt.draws], axis=0)
+    rates[0] = 1e-9
+    held = infer_reasons(planted.corpus, planted.keywords, model=ReasonModel().fix({"reason_rate": rates}))
+    assert held.modifications.p_sickness.max() < 0.01 and "sickness" not in set(held.suggestions.reason)
+    assert (held.modifications.reason == "money").sum() >= (fit.modifications.reason == "money").sum() > 20
 
 
 def test_a_few_labels_anchor_reasons(planted):
@@ -68,20 +81,49 @@ def test_a_few_labels_anchor_reasons(planted):
     assert (fit.probabilities[labels["money"], 1] == 1).all()
 
 
-def test_without_keywords_planted_reasons_agree_and_noise_does_not(planted):
+def test_without_keywords_the_planted_subjects_stand_out(planted):
     fit = infer_reasons(planted.corpus)
-    table = fit.reason_table.nlargest(2, "modifications")
+    table = fit.reason_table
     assert sorted(("fever" in words, "debt" in words) for words in table.words) == [
         (False, True),
         (True, False),
     ]
-    assert table.agreement.min() > 0.9
+    assert table.agreement.min() > 0.9 and table.low.min() > 1.5
+    assert len(fit.subjects) == fit.settings["num_topics"]
+    assert len(infer_reasons(planted.corpus, num_reasons=1).reasons) == 1
 
-    corpus = planted.corpus
-    shuffled = np.random.default_rng(0).permutation(corpus.lemma)
-    noise = infer_reasons(Corpus.from_arrays(shuffled, corpus.document, corpus.deleted, lemmas=corpus.lemmas))
-    assert noise.reason_table.agreement.max() < 0.5
-    assert any("may be noise" in note for note in noise.notes)
+
+@pytest.mark.parametrize("seed", range(3))
+def test_among_random_deletions_none_stands_out(seed, tmp_path):
+    fit = infer_reasons(simulate_corpus(num_reasons=0, seed=seed).corpus)
+    assert fit.reasons == () and "none stands out" in fit.notes[0]
+    assert set(fit.modifications.reason) == {"none"}
+    fit.save(tmp_path / "fit.nc")
+    assert ReasonFit.load(tmp_path / "fit.nc").probabilities.shape == (fit.corpus.num_modifications, 0)
+
+
+def test_a_named_subject_that_is_revised_no_more_than_the_rest_says_so(planted):
+    fit = infer_reasons(planted.corpus, {"garden": "rose"})
+    assert fit.reason_table.high[0] < 1 and "not revised more often" in fit.notes[-1]
+
+
+def test_an_encoder_moves_the_words_that_point_to_a_subject(planted):
+    def encoder(words):
+        vectors = np.random.default_rng(0).normal(size=(len(words), 200))
+        vectors[[words.index("fever"), words.index("storm")]] = 1
+        return vectors
+
+    fit = infer_reasons(planted.corpus, planted.keywords, encoder=encoder)
+    tendency = dict(zip(fit.learnt.words, fit.learnt.tendency[0], strict=True))
+    assert tendency["storm"] > 0.9 > 0.1 > tendency["rain"]
+    with pytest.raises(InputError, match="one row"):
+        infer_reasons(planted.corpus, planted.keywords, encoder=lambda words: np.zeros(3))
+
+
+def test_an_encoder_that_cannot_be_had_is_named(planted, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sentence_transformers", None)
+    with pytest.raises(InputError, match=r"variorum\[encoder\]"):
+        infer_reasons(planted.corpus, planted.keywords, encoder="some/model")
 
 
 def test_missing_and_shared_keywords(planted):
@@ -114,7 +156,7 @@ def test_new_documents_are_read_by_lemma_and_without_their_flags(fit):
 def test_a_saved_fit_keeps_its_tables_draws_and_model(planted, fit, tmp_path):
     fit.save(tmp_path / "fit.nc")
     loaded = ReasonFit.load(tmp_path / "fit.nc")
-    for table in ("modifications", "suggestions", "reason_table"):
+    for table in ("modifications", "suggestions", "reason_table", "subjects", "profiles", "to_label"):
         pd.testing.assert_frame_equal(getattr(loaded, table), getattr(fit, table))
     assert list(loaded.to_datatree().posterior.reason) == ["sickness", "money"]
     new = simulate_corpus(10, seed=2).corpus
@@ -135,6 +177,7 @@ def test_a_tiny_corpus_with_no_modifications(tmp_path):
         ({"keywords": {"none": ["fever"]}}, "needs a name"),
         ({"labels": {"a": [10**6]}}, "labels modification"),
         ({"labels": {"a": [0], "b": [0]}}, "labelled both"),
+        ({"labels": {"a": ["m0"]}}, "no modification has"),
         ({"engine": "gibbs"}, "no engine"),
         ({"num_restarts": 0}, "at least 1"),
         ({"keywords": {"a": ["fever"], "b": ["debt"]}, "num_topics": 1}, "too few"),

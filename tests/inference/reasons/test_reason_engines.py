@@ -8,7 +8,7 @@ import pytest
 
 from variorum.inference.reasons import variational
 from variorum.inference.reasons.infer import infer_reasons
-from variorum.models.reasons import ReasonModel, Text, Topics, TopicWords, simulate_corpus
+from variorum.models.reasons import ReasonModel, Text, TopicRates, Topics, TopicWords, simulate_corpus
 
 matplotlib.use("Agg")
 
@@ -35,7 +35,7 @@ def test_gamma_is_recovered_with_beta_and_lambda_held():
 def test_the_compiled_loop_equals_single_steps_and_never_calls_the_host():
     rng = np.random.default_rng(0)
     text = Text.from_tokens(rng.integers(9, size=64), np.arange(64) // 32, rng.random(64) < 0.2, num_topics=2)
-    model = ReasonModel()
+    model = ReasonModel(modifications=TopicRates())
     start = state = variational.init(model, text, rng)
     for _ in range(3):
         state = jax.jit(variational.step)(model, text, state)
@@ -56,9 +56,8 @@ def test_minibatches_recover_planted_reasons(monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def trees():
-    corpus, keywords, _ = simulate_corpus(12, 128, seed=3)
-
+def fits():
+    corpus, keywords, _ = simulate_corpus(12, 256, seed=3)
     half = np.arange(corpus.num_documents) % 2
 
     def topics_by_half(text):
@@ -75,12 +74,38 @@ def trees():
     options = {
         "variational": {},
         "svi": {"model": ReasonModel(topics_by_half, smoothed_words, rates), "num_steps": 200},
-        "nuts": {"engine": "nuts", "hold": ("theta", "beta"), "num_steps": 50},
+        "nuts": {"engine": "nuts", "hold": ("theta", "beta", "persistence", "focus"), "num_steps": 100},
     }
     return {
-        name: infer_reasons(corpus, keywords, num_restarts=1, **chosen).to_datatree(num_draws=50)
-        for name, chosen in options.items()
+        name: infer_reasons(corpus, keywords, num_restarts=1, **chosen) for name, chosen in options.items()
     }
+
+
+@pytest.fixture(scope="module")
+def trees(fits):
+    return {name: fit.to_datatree(num_draws=100) for name, fit in fits.items()}
+
+
+def test_the_fast_engine_agrees_with_nuts(fits, trees):
+    fast, nuts = fits["variational"], fits["nuts"]
+    assert np.abs(fast.probabilities - nuts.probabilities).mean() < 0.02
+    assert np.corrcoef(fast.token_chances, nuts.token_chances)[0, 1] > 0.95
+    assert fast.token_chances.mean() == pytest.approx(nuts.token_chances.mean(), rel=0.15)
+    first, second = (np.log(trees[name].posterior.reason_rate[..., 1:3]) for name in ("variational", "nuts"))
+    axes = ("chain", "draw")
+    assert (abs(first.mean(axes) - second.mean(axes)) < 0.6 * second.std(axes)).all()
+    np.testing.assert_allclose(first.std(axes), second.std(axes), rtol=0.35)
+
+
+@pytest.mark.parametrize("model", [ReasonModel.paper(2), ReasonModel.alter_lda(), ReasonModel.lda()])
+def test_the_special_cases_answer_too(model):
+    corpus, keywords, _ = simulate_corpus(12, 256, seed=3)
+    fit = infer_reasons(corpus, keywords, model=model, num_restarts=1)
+    found = fit.modifications
+    says_fever = found.deleted.str.contains("fever")
+    assert found.p_sickness[says_fever].mean() > 2 * found.p_sickness[~says_fever].mean()
+    assert fit.token_chances.mean() == pytest.approx(corpus.deleted.mean(), rel=0.9)
+    assert "log_likelihood" in fit.to_datatree(num_draws=2)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -89,7 +114,6 @@ def test_arviz_reads_each_engine_as_it_is(trees, engine):
     tree = trees[engine]
     summary = az.summary(tree)
     assert ("log_odds[sickness]" if engine == "svi" else "rate[sickness]") in summary.index
-    assert float(summary.loc["continuation", "mean"]) == pytest.approx(0.85, abs=0.08)
     assert tree.posterior_predictive.modified.mean() == pytest.approx(
         float(tree.observed_data.modified.mean()), rel=0.35
     )

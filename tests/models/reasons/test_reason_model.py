@@ -6,14 +6,15 @@ import numpy as np
 import pytest
 from numpyro.infer import Predictive
 
-from variorum.models.reasons import ReasonModel, Text
+from variorum.models.reasons import ReasonModel, Text, TopicRates
 
 WORDS, FLAGS, DOCUMENTS = [0, 2, 1, 2, 0], [0, 1, 1, 0, 1], [0, 0, 0, 1, 1]
 TEXT = Text.from_tokens(WORDS, DOCUMENTS, FLAGS, num_topics=2, row_length=4)
 RNG = np.random.default_rng(0)
 THETA, BETA, GAMMA = RNG.dirichlet([2, 2], 2), RNG.dirichlet([2, 2, 2], 2), RNG.dirichlet([2, 2, 2], 2)
 LAMBDA, RATE = RNG.random((3, 3)), RNG.random(2)
-DEFAULT = {"theta": THETA, "beta": BETA, "rate": RATE, "persistence": 0.7, "focus": 0.6, "continuation": 0.8}
+PERSISTENT = {"theta": THETA, "beta": BETA, "rate": RATE, "persistence": 0.7, "focus": 0.6}
+FLAGGED = ReasonModel(modifications=TopicRates())
 
 
 def bernoulli(chance, flag):
@@ -54,7 +55,7 @@ def test_alter_lda_and_lda_are_special_cases():
     assert log_likelihood(ReasonModel.lda(), values) == pytest.approx(expected, rel=1e-5)
 
 
-def test_default_likelihood_and_posterior_equal_enumeration():
+def test_persistent_topics_equal_enumeration():
     total, topic, passage, draws = 0.0, np.zeros((5, 2)), np.zeros((5, 2)), np.zeros((2, 2))
     # Each token either redraws its passage's topic or not (None), and the same for its own.
     for redrawn, fresh in product(product([None, 0, 1], repeat=5), repeat=2):
@@ -67,7 +68,7 @@ def test_default_likelihood_and_posterior_equal_enumeration():
             first = t in (0, 3)
             weight *= 0.7 if redrawn[t] is None else THETA[d, s] * (1 if first else 0.3)
             weight *= 0.6 if fresh[t] is None else 0.4 * THETA[d, z]
-            weight *= BETA[z, WORDS[t]] * bernoulli(0.8 if not first and FLAGS[t - 1] else RATE[z], FLAGS[t])
+            weight *= BETA[z, WORDS[t]] * bernoulli(RATE[z], FLAGS[t])
             drawn[d, s] += redrawn[t] is not None
             drawn[d, z] += fresh[t] is not None
             path.append((s, z))
@@ -76,8 +77,8 @@ def test_default_likelihood_and_posterior_equal_enumeration():
         passage[range(5), [s for s, _ in path]] += weight
         topic[range(5), [z for _, z in path]] += weight
 
-    assert log_likelihood(ReasonModel(), DEFAULT) == pytest.approx(np.log(total), rel=1e-5)
-    found = ReasonModel().tokens_given(TEXT, DEFAULT).posterior()
+    assert log_likelihood(FLAGGED, PERSISTENT) == pytest.approx(np.log(total), rel=1e-5)
+    found = FLAGGED.tokens_given(TEXT, PERSISTENT).posterior()
     np.testing.assert_allclose(found.topic[TEXT.present], topic / total, rtol=1e-4)
     np.testing.assert_allclose(found.passage[TEXT.present], passage / total, rtol=1e-4)
     np.testing.assert_allclose(found.draws, draws / total, rtol=1e-4)
@@ -85,7 +86,7 @@ def test_default_likelihood_and_posterior_equal_enumeration():
 
 @pytest.mark.parametrize(
     ("model", "values"),
-    [(ReasonModel(), DEFAULT), (ReasonModel.paper(3), {"beta": BETA, "gamma": GAMMA, "lambda": LAMBDA})],
+    [(FLAGGED, PERSISTENT), (ReasonModel.paper(3), {"beta": BETA, "gamma": GAMMA, "lambda": LAMBDA})],
 )
 def test_generated_pairs_of_tokens_follow_the_likelihood(model, values):
     count = 40_000

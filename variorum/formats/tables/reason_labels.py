@@ -9,33 +9,58 @@ from variorum.formats.tables.grid import grid_from_text
 from variorum.formats.tables.spreadsheet import unprotect
 from variorum.formats.tables.workbook import grid_from_workbook
 from variorum.texts.corpus import Corpus
+from variorum.texts.corpus.keys import NO_REASON, modification_keys
 
-_NEEDED = ("document", "line", "reason")
+_PLACE = ("document", "line")
+_UNCONFIRMED = ("", "no", "n", "0", "false")
 
 
 def read_labels(path: Path, corpus: Corpus) -> dict[str, list[int]]:
-    """For each reason, indices into `corpus.modifications`. Rows copied from modifications.csv will do.
+    """For each reason, indices into `corpus.modifications`. A corrected modifications.csv will do.
 
-    Where a line has several modifications, a column `deleted`, `added` or `ordinal` says which is
-    meant; failing that, the one of content is. Rows whose reason is empty label nothing.
+    A row names its modification by `key`, or by `document` and `line`. Where a line has several, a column
+    `deleted`, `added` or `ordinal` says which is meant; failing that, the one of content is. A row whose
+    reason is empty labels nothing, nor does one that repeats its `model_reason` and is not `confirmed`.
     """
     is_workbook = path.suffix.lower() in (".xlsx", ".xls", ".ods")
     grid = grid_from_workbook(path, None)[0] if is_workbook else grid_from_text(read_text(path))
     rows = [[unprotect(tidy(cell or "")) for cell in row] for row in grid]
-    top = next(
-        (index for index, row in enumerate(rows) if {cell.lower() for cell in row} >= {*_NEEDED}), None
-    )
+    top = next((index for index, row in enumerate(rows) if _is_header({cell.lower() for cell in row})), None)
     if top is None:
-        raise InputError(f"{path.name} needs a header with the columns {', '.join(_NEEDED)}.")
+        raise InputError(
+            f"{path.name} needs a header with the column reason, and key or else document and line."
+        )
     header = [cell.lower() for cell in rows[top]]
+    keys = {key: index for index, key in enumerate(modification_keys(corpus))} if "key" in header else {}
     labels: dict[str, list[int]] = {}
     for cells in rows[top + 1 :]:
-        row = dict.fromkeys(_NEEDED, "") | dict(zip(header, cells, strict=False))
-        if row["reason"] and [cell.lower() for cell in cells] != header:
-            labels.setdefault(row["reason"], []).append(_find(row, corpus, path.name))
+        row = dict.fromkeys(("reason", "key", "confirmed", *_PLACE), "") | dict(
+            zip(header, cells, strict=False)
+        )
+        is_the_models = row["reason"] == row.get("model_reason") and row["confirmed"].lower() in _UNCONFIRMED
+        if not row["reason"] or is_the_models or [cell.lower() for cell in cells] == header:
+            continue
+        if row["key"] and row["key"] not in keys:
+            place = f" (line {row['line']} of {row['document']})" if row["document"] else ""
+            raise InputError(
+                f"{path.name} labels {row['key']}{place}, which is not in these documents or was edited "
+                "since. Remove the row, or empty its key to go by its document and line."
+            )
+        index = keys[row["key"]] if row["key"] else _find(row, corpus, path.name)
+        labels.setdefault(NO_REASON if row["reason"].lower() == NO_REASON else row["reason"], []).append(
+            index
+        )
+    if not labels and "model_reason" in header:
+        raise InputError(
+            f"No row of {path.name} is a label. Change its reason, or write yes under confirmed."
+        )
     if not labels:
         raise InputError(f"No row of {path.name} has a reason.")
     return labels
+
+
+def _is_header(names: set[str]) -> bool:
+    return "reason" in names and ("key" in names or names >= {*_PLACE})
 
 
 def _find(row: dict[str, str], corpus: Corpus, source: str) -> int:

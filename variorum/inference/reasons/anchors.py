@@ -14,9 +14,8 @@ from variorum.inference.reasons.findings import Causes
 from variorum.inference.reasons.places import Places
 from variorum.inference.reasons.subjects import share_a_subject
 from variorum.inference.reasons.vectors import Vectors
-from variorum.models.reasons.changes import NO_REASON
 from variorum.texts.corpus import Corpus
-from variorum.texts.corpus.keys import modification_keys
+from variorum.texts.corpus.keys import NO_REASON, modification_keys
 
 
 def resolve_labels(corpus: Corpus, labels: Labels | str | os.PathLike[str] | None) -> dict[str, list[int]]:

@@ -83,8 +83,8 @@ def compare_with_chance(changes: Changes, by_stretch: np.ndarray, by_change: np.
         mass = np.cumsum(
             np.exp(CubicSpline(grid, log_posterior(grid, likelihood(grid)[0] / dispersion))(fine))
         )
-        ratios = np.exp(np.interp([0.5, *INTERVAL], mass / mass[-1], fine))
-        return Comparison(*ratios.tolist(), float(np.interp(0, fine, mass / mass[-1], left=0)))
+        ratio, low, high = np.exp(np.interp([0.5, *INTERVAL], mass / mass[-1], fine)).tolist()
+        return Comparison(ratio, low, high, float(np.interp(0, fine, mass / mass[-1], left=0)))
 
     by_change = by_change[changes.extent > 0].astype(float).clip(0, 1)
     return [

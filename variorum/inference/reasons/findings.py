@@ -12,10 +12,10 @@ from variorum.inference.reasons.encoding import running_text
 from variorum.inference.reasons.places import Places, nearest
 from variorum.inference.reasons.windows import range_sums, ranks_within, window
 from variorum.models.reasons import process
-from variorum.models.reasons.changes import NO_REASON, Changes
+from variorum.models.reasons.changes import Changes
 from variorum.models.reasons.process import Process
 from variorum.texts.corpus import UNMODIFIED, Corpus
-from variorum.texts.corpus.keys import modification_keys
+from variorum.texts.corpus.keys import NO_REASON, modification_keys
 
 type Columns = dict[str, Any]
 
@@ -78,7 +78,7 @@ def average(
     *,
     knows_zeal: bool,
 ) -> Averages:
-    """`lengths` are those of each extent. `knows_zeal` lets a document's own changes say how many to expect."""
+    """`lengths` are by extent. `knows_zeal` lets a document's own changes say how many to expect."""
     rng, to_reasons = np.random.default_rng(0), causes.to_reasons
     reasons, starts, shaken, coverage = 0.0, 0.0, [], []
     for found, shake in zip(processes, shakes, strict=False):
@@ -118,11 +118,13 @@ def modification_table(corpus: Corpus, causes: Causes, averages: Averages, label
     # Only a manner can explain a change that leaves the content as it was.
     has_reason = known | [bool(causes.manners) or change.kind == "content" for change in corpus.modifications]
     fields = ("line", "hand", "deleted", "added", "kind")
+    answers = _reason_columns(probabilities, draws, causes.reasons, has_reason.astype(bool))
     return {
         "document": [corpus.documents[change.document].name for change in corpus.modifications],
         **{name: [getattr(change, name) for change in corpus.modifications] for name in fields},
-        **_reason_columns(probabilities, draws, causes.reasons, has_reason.astype(bool)),
+        **answers,
         "confirmed": np.where(known, "yes", "").astype(object),
+        "model_reason": answers["reason"].copy(),
         "label_next": _label_next(corpus, probabilities, draws),
         "key": modification_keys(corpus),
     }

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -25,10 +26,10 @@ from variorum.inference.reasons.vectors import (
     load_encoder,
     tendencies,
 )
-from variorum.models.reasons.changes import NO_REASON
 from variorum.models.reasons.model import ReasonModel
 from variorum.models.reasons.text import Text
 from variorum.texts.corpus import Corpus
+from variorum.texts.corpus.keys import NO_REASON
 
 __all__ = ["ReasonFit", "infer_reasons"]
 
@@ -156,7 +157,12 @@ def infer_reasons(
     notes += remarks + summaries.cautions(
         learnt, changes, table, is_named=bool(matched or known.keys() - {NO_REASON})
     )
-    settings = {"engine": engine, "num_topics": text.num_topics, "num_restarts": num_restarts, "seed": seed}
+    settings: dict[str, Any] = {
+        "engine": engine,
+        "num_topics": text.num_topics,
+        "num_restarts": num_restarts,
+        "seed": seed,
+    }
     if encoder is not None:
         settings["encoder"] = (
             "a function" if callable(encoder) else os.path.basename(os.path.normpath(encoder))

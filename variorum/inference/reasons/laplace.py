@@ -170,7 +170,7 @@ class Problem:
         totals = expected.sum(1) + 1e-200
         by_hand = design.reshape(-1, changes.num_causes, design.shape[1])
         of_causes = np.einsum("dhc,hcp->cdp", counts.hands[:, extent], by_hand)
-        local = sum(
+        local: Any = sum(
             own[document] * share[:, None] for own, share in zip(of_causes, expected.T / totals, strict=True)
         )
         shared = np.zeros((len(seen), 0))

@@ -75,7 +75,7 @@ class Learnt(NamedTuple):
         processes: Iterable[Process],
         labels: Sequence[str] | None,
     ) -> Findings:
-        """`labels` is None for a corpus that was not fitted, whose own changes then say nothing of its rates."""
+        """`labels` is None for new documents, whose own changes then say nothing of their rates."""
         shakes = self._shakes(changes, traits) if self.causes.manners else repeat(1)
         knows_zeal = labels is not None and self.model.has_events
         lengths = self.layout.mean_lengths if self.model.has_events else np.ones(len(EXTENTS))

@@ -67,7 +67,7 @@ class Manners(NamedTuple):
         return _matrix(np.array(cells).reshape(-1, 3), (corpus.num_modifications, len(column) + 1))
 
     def log_odds(self, rng: np.random.Generator | None = None) -> np.ndarray:
-        """Of each value under each manner, against the corpus. With `rng`, the examples get random weights."""
+        """Of each value under each manner, against the corpus. `rng` gives the examples random weights."""
         owners = self.owners if rng is None else self.owners * rng.standard_exponential((len(self.owners), 1))
         counts = _matrix(self.examples, (len(owners), len(self.usual))).T @ owners
         ratio = counts / np.maximum(self.usual, 1e-12)[:, None]

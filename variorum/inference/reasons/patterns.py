@@ -63,7 +63,7 @@ def _makers(corpus: Corpus) -> dict[str, list[str]]:
 
 
 def substitution_table(corpus: Corpus, reasons: Sequence[str]) -> Columns:
-    """Each substitution that recurs, commonest first. Exceptions are counted in the documents that have it."""
+    """Those that recur, commonest first. Exceptions are counted in the documents that have it."""
     made: dict[Substitution, list[int]] = defaultdict(list)
     for index, change in enumerate(corpus.modifications):
         for substitution in substitutions_in(change):

@@ -196,16 +196,18 @@ def _learn_layout(
     named = {name: count for name, count in hands if count >= MIN_CHANGES_OF_A_HAND and len(hands) > 1}
     made = np.array([*named.values(), corpus.num_modifications - sum(named.values()) + 0.1], np.float32)
     lengths = [length[extent == own] if own in extent else np.ones(1) for own in range(len(EXTENTS))]
+    shared = [name for name, count in groups.most_common(MAX_GROUPS) if 1 < count < corpus.num_documents]
+    typical = [np.quantile(own, LENGTH_QUANTILES, method="inverted_cdf") for own in lengths[1:]]
     return Layout(
-        vectors,
-        np.concatenate([block.mean(0) for block in blocks]),
-        np.concatenate(scales),
-        np.array([name for name, count in groups.most_common(MAX_GROUPS) if 1 < count < corpus.num_documents], object),
-        np.array(list(named), object),
-        made / made.sum(),
-        np.array([own.mean() for own in lengths]),
-        np.array([np.quantile(own, LENGTH_QUANTILES, method="inverted_cdf") for own in lengths[1:]], np.int32),
-    )  # fmt: skip
+        vectors=vectors,
+        centres=np.concatenate([block.mean(0) for block in blocks]),
+        scales=np.concatenate(scales),
+        groups=np.array(shared, object),
+        hands=np.array(list(named), object),
+        hand_shares=made / made.sum(),
+        mean_lengths=np.array([own.mean() for own in lengths]),
+        typical_lengths=np.array(typical, np.int32),
+    )
 
 
 def _groups(document: Document) -> list[str]:

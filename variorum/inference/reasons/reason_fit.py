@@ -88,7 +88,7 @@ class ReasonFit:
 
     @property
     def profiles(self) -> "pd.DataFrame":
-        """What each hand and each stage does; or each document, such as an edge of a stemma, if none is named."""
+        """What each hand and stage does; if none is named, each document, such as an edge of a stemma."""
         return _frame(self.columns("profiles"))
 
     @property
@@ -99,7 +99,7 @@ class ReasonFit:
         return self.modifications.query("label_next > 0").sort_values("label_next")
 
     def columns(self, table: str) -> Columns:
-        """One of "reasons", "subjects", "substitutions" and "profiles". The last two are made when asked for."""
+        """One of "reasons", "subjects", "substitutions" and "profiles". The last two are made on demand."""
         found = self.findings.modifications
         if table not in self.tables and self.corpus is not None:
             if table == "substitutions":
@@ -235,7 +235,8 @@ class ReasonFit:
         )
         return cls(
             None, tuple(attrs["reasons"]), tuple(attrs["notes"]), attrs["settings"], tables, findings,
-            storage.unpack(arrays, attrs), saved_groups={name: groups[name] for name in ARVIZ_GROUPS if name in groups},
+            storage.unpack(arrays, attrs),
+            saved_groups={name: groups[name] for name in ARVIZ_GROUPS if name in groups},
         )  # fmt: skip
 
     def __repr__(self) -> str:

@@ -25,8 +25,8 @@ WORD_PRIOR = 5
 TWIN_LIKENESS = 0.6
 TWIN_CLOSENESS = 0.6
 NUM_SHUFFLES = 200
-# Labelled passages share a subject if they are this much more alike than random ones, and so by more than chance.
-LEAST_LIKENESS = 0.05
+# Labelled passages share a subject if they are this much more alike than random ones, beyond chance.
+LEAST_LIKENESS = 0.08
 CHANCE_LEVEL = 0.05
 
 
@@ -81,7 +81,7 @@ def compare_topics(model: ReasonModel, text: Text, changes: Changes, run: Run) -
 
 
 def telling_words(own: np.ndarray, frequency: np.ndarray) -> np.ndarray:
-    """From expected counts of shape (word, subject): high for words that are common there and rare elsewhere."""
+    """From counts of shape (word, subject): high for words that are common there and rare elsewhere."""
     return own**2 / (frequency[:, None] + WORD_PRIOR)
 
 

@@ -12,10 +12,11 @@ from variorum.inference.reasons.findings import Causes, Columns
 from variorum.inference.reasons.learnt import Learnt
 from variorum.inference.reasons.subjects import Run
 from variorum.inference.reasons.vectors import Vectors
-from variorum.models.reasons.changes import NO_REASON, Changes
+from variorum.models.reasons.changes import Changes
 from variorum.models.reasons.model import ReasonModel
 from variorum.models.reasons.sources import Sources
 from variorum.models.reasons.text import Text
+from variorum.texts.corpus.keys import NO_REASON
 
 NUM_WORDS_SHOWN = 12
 NUM_WORDS_IN_NAME = 3

@@ -219,7 +219,7 @@ def fold_in(model: ReasonModel, text: Text, counts: Latents, loadings: Array) ->
     state = State(counts, jnp.zeros((len(text.words), text.num_topics)))
     batch = _renumbered(model, text)
     _, found = expect(replace(model, modifications=None), batch, state, 3 * NUM_SWEEPS)
-    rates = 1.0
+    rates: Any = 1.0
     if isinstance(model.modifications, ConjugateRates):
         flagged = jnp.ones(text.words.shape, int)
         rates = model.modifications.likelihood(means(model, batch, state), text.words, flagged)

@@ -43,7 +43,7 @@ def corpus_vectors(text: Text) -> Vectors:
 
 
 def load_encoder(encoder: Encoder) -> Callable[[list[str]], np.ndarray]:
-    """A function from texts to vectors. A name is looked up on the Hugging Face hub, unless it is a folder."""
+    """A function from texts to vectors. A name that is no folder is looked up on the Hugging Face hub."""
     if callable(encoder):
         return encoder
     try:

@@ -1,4 +1,4 @@
-"""A corpus's modifications as the reason model sees them: where each lies, how far it goes and what it does."""
+"""A corpus's modifications as the reason model sees them: where each lies, and what it does."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,8 +8,6 @@ import numpy as np
 
 EXTENTS = ("form", "word", "sentence", "passage")
 """A change that leaves the content as it was, and changes of content of growing length."""
-
-NO_REASON = "none"
 
 
 @jax.tree_util.register_dataclass

@@ -109,7 +109,7 @@ class ReasonModel:
 
     @property
     def conjugate_parts(self) -> list[ConjugatePart]:
-        parts = self.topics, self.words, self.modifications
+        parts: list[Any] = [self.topics, self.words, self.modifications]
         return [part for part in parts if isinstance(part, ConjugatePart)]
 
     @property

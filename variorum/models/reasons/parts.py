@@ -199,7 +199,7 @@ class EvenRates:
 
 @dataclass(frozen=True)
 class Surroundings:
-    """Attention is log-linear in the features of a stretch and of its document, with slopes ~ Normal(0, 1)."""
+    """Attention is log-linear in the features of a stretch and its document, with slopes ~ Normal(0, 1)."""
 
     def __call__(self, text: Text) -> Array:
         assert text.changes is not None

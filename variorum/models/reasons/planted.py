@@ -5,10 +5,10 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from variorum.models.reasons.changes import NO_REASON
 from variorum.models.reasons.model import ReasonModel
 from variorum.models.reasons.text import Text
 from variorum.texts.corpus import Corpus
+from variorum.texts.corpus.keys import NO_REASON
 
 THEMES = {
     "sickness": "fever doctor cough pain medicine bed weak recover illness nurse ache cure",

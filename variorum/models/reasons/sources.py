@@ -1,4 +1,4 @@
-"""What a span of text is about, given the words and their topics. These functions take NumPy's arrays or JAX's."""
+"""What a span of text is about, given the words and their topics. For NumPy's arrays or JAX's."""
 
 from typing import Any, NamedTuple
 

@@ -33,7 +33,9 @@ def edit_traits(corpus: Corpus, change: Modification) -> Trait:
     respelt = _respellings(before, after) if likeness > 0.5 and len(before) < _MOST_LETTERS_RESPELT else []
     distance = Levenshtein.distance(change.before[:_LETTERS_COMPARED], change.after[:_LETTERS_COMPARED])
     sentences = np.sign(sum(marks_gained.count(mark) - marks_lost.count(mark) for mark in ".!?"))
-    traits = {
+    growth = math.log((len(change.after) + 2) / (len(change.before) + 2))
+    classes = [[_word_class(word, language) for word in side] for side in (lost, gained)]
+    traits: dict[str, Trait] = {
         "kind": {change.kind: 1.0},
         "detail": {change.detail or change.kind: 1.0},
         "words out and in": {
@@ -42,10 +44,10 @@ def edit_traits(corpus: Corpus, change: Modification) -> Trait:
             for into, second in _between(len(gained), (0, 1, 4, 16)).items()
         },
         "letters changed": _between(distance, (1, 3, 8, 25, 100)),
-        "log growth": _between(math.log((len(change.after) + 2) / (len(change.before) + 2)), (-3, -1, 0, 1, 3)),
+        "log growth": _between(growth, (-3, -1, 0, 1, 3)),
         "likeness": _between(likeness, (0.2, 0.55, 0.9)) if lost and gained else _NOTHING,
         "marks": _bag(_signed(marks_lost, marks_gained)),
-        "word classes": _bag(_signed(*([_word_class(word, language) for word in side] for side in (lost, gained)))),
+        "word classes": _bag(_signed(*classes)),
         "words": _bag(lost + gained),
         "letters": _bag([letters for letters, _ in respelt]),
         "place in the word": _bag([place for _, place in respelt]),
@@ -53,7 +55,7 @@ def edit_traits(corpus: Corpus, change: Modification) -> Trait:
         "capitals": {_sides(*(any(word[0].isupper() for word in side) for side in (old, new))): 1.0},
         "names and numbers": {_sides(_drops_a_name(old, new), _drops_a_name(new, old)): 1.0},
         "sentences": {("fewer", "as many", "more")[sentences + 1]: 1.0},
-    }  # fmt: skip
+    }
     return {f"{name}: {value}": weight for name, trait in traits.items() for value, weight in trait.items()}
 
 

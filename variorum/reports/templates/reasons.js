@@ -12,6 +12,7 @@ let passing = new Set();
 let opened = null;
 
 const percent = (share) => (share >= 0.995 ? "over 99%" : `${Math.round(100 * share)}%`);
+const range = (ends) => (ends ? ` (${Math.round(100 * ends[0])}–${Math.round(100 * ends[1])}%)` : "");
 const reasonName = (index) => reasons[index]?.name ?? "no reason fits";
 const colourOf = (reason) => (reason === null ? "not-content" : reason === NO_REASON ? "no-reason" : `colour-${reason % NUM_COLOURS}`);
 const tag = (reason, name = reasonName(reason)) => element("span", { class: `tag ${colourOf(reason)}` }, element("bdi", {}, name));
@@ -100,6 +101,7 @@ function card(reason, index) {
       ),
     list("Keywords caught: ", reason.keywords),
     list("Its words: ", reason.words),
+    list("Its traits: ", reason.traits),
     element("ol", {}, reason.examples.map((number) => example(changes[number]))),
     own.length ? element("button", { click }, `Show its ${counted(own.length, "modification")}`) : element("p", {}, "No modification has this reason."),
   );
@@ -245,14 +247,15 @@ function applyFilters() {
     cell(place(change)),
     textCell(wording(change, 260)),
     cell(kindName(change)),
-    cell(change.reason !== null && [tag(change.reason), element("div", { class: "muted" }, percent(change.probability))]),
+    cell(change.reason !== null && [tag(change.reason), element("div", { class: "muted" }, percent(change.probability) + range(change.interval))]),
     cell(element("bdi", {}, DATA.hands[change.hand])),
   ]);
   const suggested = suggestions.filter((passage) => !reason || String(passage.reason) === reason);
   suggested.sort((a, b) => (a.reason === NO_REASON) - (b.reason === NO_REASON));
-  table("suggestions", ["Place", "Text", "Reason"], suggested, (passage) => [
+  table("suggestions", ["Place", "Text", "Chance", "Reason"], suggested, (passage) => [
     cell(place(passage)),
     textCell(shorten(textBetween(documents[passage.document], passage.start, passage.stop), 400)),
+    cell(percent(passage.chance[0]) + range(passage.chance.slice(1))),
     cell(tag(passage.reason)),
   ]);
 
@@ -268,12 +271,51 @@ function fillChoices(id, names, values = names.map((_, index) => index)) {
   byId(id).append(element("option", { value: "" }, "all"), ...options);
 }
 
+function fillPatterns() {
+  const number = (count) => count.toLocaleString("en");
+  const named = (name) => {
+    const index = reasons.findIndex((reason) => reason.name === name);
+    return index >= 0 && tag(index);
+  };
+  const note = (text) => text && element("div", { class: "muted", dir: "auto" }, text);
+  byId("chance").hidden = !DATA.subjects.length;
+  table("subjects", ["Words", "Ratio", "Stands out", "Reason"], DATA.subjects, (row) => [
+    textCell(row.words),
+    cell(`${row.ratio.toFixed(1)} (${row.low.toFixed(1)}–${row.high.toFixed(1)})`),
+    cell(row.stands_out ? "yes" : "no"),
+    cell(named(row.reason)),
+  ]);
+  table("substitutions", ["Change", "Made", "Left standing", "Changed otherwise", "Reversed", "Reason"], DATA.substitutions, (row) => [
+    textCell(row.before && element("del", {}, row.before), " ", row.after && element("ins", {}, row.after)),
+    cell(number(row.count), note(row.by)),
+    cell(row.kept === null ? "" : number(row.kept), note(row.kept_in.split(" | ")[0])),
+    cell(number(row.otherwise), note(row.changed_to)),
+    cell(number(row.reversed)),
+    cell(named(row.reason)),
+  ]);
+  table("profiles", ["Who", "Modifications", "Words out, in", "Reasons", "Substitutions"], DATA.profiles, (row) => [
+    cell(element("bdi", {}, row.name), note(row.by)),
+    cell(number(row.modifications), note(KINDS.filter((kind) => row[kind]).map((kind) => `${kind} ${number(row[kind])}`).join(", "))),
+    cell(`${number(row.words_deleted)}, ${number(row.words_added)}`),
+    cell(reasons.map(({ name }, index) => row[`share_${name}`] >= 0.005 && element("div", {}, tag(index), ` ${percent(row[`share_${name}`])}`))),
+    textCell(row.substitutions),
+  ]);
+  const asked = changes.filter((change) => change.next).sort((a, b) => a.next - b.next);
+  table("labelling", ["Place", "Text", "Reason so far", "Key"], asked, (change) => [
+    cell(place(change)),
+    textCell(wording(change, 260)),
+    cell(change.reason !== null && [tag(change.reason), note(percent(change.probability) + range(change.interval))]),
+    cell(change.key),
+  ]);
+}
+
 const allReasons = [...reasons.keys(), NO_REASON];
 fillChoices("kind", KINDS, KINDS);
 fillChoices("reason", allReasons.map(reasonName));
 fillChoices("hand", DATA.hands);
 byId("reasons").append(...reasons.map(card));
 byId("legend").append(element("del", {}, "deleted"), element("ins", {}, "added"), ...allReasons.map((index) => tag(index)), tag(null, "not content"));
+fillPatterns();
 byId("filters").addEventListener("input", applyFilters);
 byId("filters").addEventListener("submit", (event) => event.preventDefault());
 applyFilters();

@@ -1,10 +1,13 @@
-"""A name for each modification that outlasts changes elsewhere in the edition."""
+"""What a label needs: a name for each modification that outlasts changes elsewhere in the edition."""
 
 from collections import Counter
 from hashlib import blake2b
 from pathlib import PurePosixPath
 
 from variorum.texts.corpus.corpus import Corpus
+
+NO_REASON = "none"
+"""The label of a modification that has none of the named reasons."""
 
 _CONTEXT = 12
 
