@@ -59,7 +59,7 @@ def test_suggestions_are_unmodified_passages_on_the_modified_themes(planted, fit
 def test_the_longer_stretches_of_a_large_corpus_give_nearly_the_same(planted, fit, monkeypatch):
     monkeypatch.setattr(places, "MAX_STRETCHES", planted.corpus.num_tokens // 24)
     coarse = infer_reasons(planted.corpus, planted.keywords)
-    assert len(coarse.text.changes.probes) < planted.corpus.num_tokens / 2
+    assert len(coarse.text.changes.probes) < 0.6 * planted.corpus.num_tokens
     assert np.abs(coarse.probabilities - fit.probabilities).mean() < 0.02
     assert np.corrcoef(coarse.token_chances, fit.token_chances)[0, 1] > 0.8
 

@@ -1,4 +1,4 @@
-"""Which kind a modification is of. Only those of the kind "content" are given a reason."""
+"""Which kind a modification is of. Only "content" can have a subject as its reason."""
 
 import re
 from collections import Counter
