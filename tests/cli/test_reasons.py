@@ -64,9 +64,9 @@ def test_a_corrected_table_goes_straight_back_and_only_its_corrections_count(edi
         return rows(tmp_path / out)
 
     first = run("first")
-    trimmed = [row for row in first if row["deleted"] == "quite"][:2]
+    mended = [row for row in first if row["deleted"] == "eh"][:2]
     money = [row for row in first if row["reason"] == "money"]
-    trimmed[0]["reason"] = trimmed[1]["reason"] = "brevity"
+    mended[0]["reason"] = mended[1]["reason"] = "slips"
     money[0]["reason"], money[1]["confirmed"] = "None", "yes"
     with open(tmp_path / "first" / "modifications.csv", "w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, list(first[0]))
@@ -78,10 +78,10 @@ def test_a_corrected_table_goes_straight_back_and_only_its_corrections_count(edi
 
     second = run("second", "--labels", str(tmp_path / "first" / "modifications.csv"))
     expected = dict(
-        zip([row["key"] for row in trimmed + money[:2]], ["brevity", "brevity", "none", "money"], strict=True)
+        zip([row["key"] for row in mended + money[:2]], ["slips", "slips", "none", "money"], strict=True)
     )
     assert {row["key"]: row["reason"] for row in second if row["confirmed"]} == expected
-    assert {row["reason"] for row in second if row["deleted"] == "quite"} == {"brevity"}
+    assert {row["reason"] for row in second if row["deleted"] == "eh"} == {"slips"}
     assert sorted(int(row["label_next"]) for row in second if row["label_next"])[:3] == [1, 2, 3]
     assert "but,and," in (tmp_path / "second" / "substitutions.csv").read_text("utf-8")
     assert "hand,red," in (tmp_path / "second" / "profiles.csv").read_text("utf-8")

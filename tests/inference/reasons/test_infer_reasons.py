@@ -104,7 +104,7 @@ def test_among_random_deletions_none_stands_out(seed, tmp_path):
 
 def test_a_named_subject_that_is_revised_no_more_than_the_rest_says_so(planted):
     fit = infer_reasons(planted.corpus, {"garden": "rose"})
-    assert fit.reason_table.high[0] < 1 and "not revised more often" in fit.notes[-1]
+    assert fit.reason_table.ratio[0] < 1 and "not revised more often" in fit.notes[-1]
 
 
 def test_an_encoder_moves_the_words_that_point_to_a_subject(planted):

@@ -116,9 +116,10 @@ def modification_table(corpus: Corpus, causes: Causes, averages: Averages, label
     probabilities, draws = averages.reasons.copy(), averages.shaken.copy()
     probabilities[known] = draws[:, known] = certain
     # Only a manner can explain a change that leaves the content as it was.
-    has_reason = known | [bool(causes.manners) or change.kind == "content" for change in corpus.modifications]
+    is_content = np.array([change.kind == "content" for change in corpus.modifications], bool)
+    has_reason = known | is_content | bool(causes.manners)
     fields = ("line", "hand", "deleted", "added", "kind")
-    answers = _reason_columns(probabilities, draws, causes.reasons, has_reason.astype(bool))
+    answers = _reason_columns(probabilities, draws, causes.reasons, has_reason)
     return {
         "document": [corpus.documents[change.document].name for change in corpus.modifications],
         **{name: [getattr(change, name) for change in corpus.modifications] for name in fields},
@@ -140,7 +141,7 @@ def _label_next(corpus: Corpus, probabilities: np.ndarray, draws: np.ndarray) ->
     first_of_edit: dict[tuple[str, str], int] = {}
     for index in order[information[order] > 1e-4].tolist():
         change = corpus.modifications[index]
-        first_of_edit.setdefault((change.before.lower(), change.after.lower()), index)
+        first_of_edit.setdefault((change.deleted.strip().lower(), change.added.strip().lower()), index)
     order = np.array(list(first_of_edit.values()), int)
     likeliest = probabilities[order].argmax(1)
     turn = np.cumsum(np.eye(probabilities.shape[1])[likeliest], axis=0)[np.arange(len(order)), likeliest]

@@ -165,12 +165,13 @@ class ReasonFit:
             "topic": [names.get(topic, f"topic {topic}") for topic in range(self.text.num_topics)],
             "word": learnt.words,
             "document": [document.name for document in self.corpus.documents],
-            "cause": distinct,
             "named_cause": distinct[:-1],
             "extent": EXTENTS,
             "content_extent": EXTENTS[1:],
             "hand": [*learnt.layout.hands, "others"],
         }
+        if learnt.model.has_events:  # The paper's causes have no names.
+            labels["cause"] = distinct
         leading = {
             learnt.words.index(word): topic
             for words, topic in zip(leading_words(learnt), topics, strict=True)

@@ -53,7 +53,7 @@ def plain_process(changes: Changes, sources: Sources) -> Process:
 
 def attention_from(changes: Changes, slopes: Any) -> Any:
     """From slopes of shape (feature, extent of content). Changes of form fall evenly."""
-    xp, split = array_module(slopes), changes.features.shape[1]
+    xp, split = array_module(slopes, changes.features), changes.features.shape[1]
     by_document = changes.document_features @ slopes[split:]
     content = changes.features @ slopes[:split] + by_document[changes.stretch_document]
     return xp.exp(xp.pad(xp.minimum(content, 30), ((0, 0), (1, 0))))
