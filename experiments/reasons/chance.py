@@ -67,11 +67,12 @@ def trial(name: str, make: Callable[[np.random.Generator], Corpus], seeds: range
     planted = {f"w{word}" for word in range(TOPIC_WORDS)}
     hits = [table[[len(planted & {*words.split()[:5]}) > 2 for words in table.words]] for table, _ in results]
     found = [own.iloc[0] for own in hits if len(own)]
+    others = sum(len(table) > len(own) for (table, _), own in zip(results, hits, strict=True))
     print(
         f"{name}: {np.mean([count for _, count in results]):.0f} modifications; no reason in "
         f"{sum(table.empty for table, _ in results)} of {len(seeds)}; topic 0 found in {len(found)}, "
         f"with {RATIO} inside the interval in {sum(row.low <= RATIO <= row.high for row in found)}; "
-        f"another reason in {sum(len(table) > len(own) for (table, _), own in zip(results, hits, strict=True))}",
+        f"another reason in {others}",
         flush=True,
     )
 

@@ -10,7 +10,7 @@ from variorum.texts.corpus import Corpus
 
 
 def compare(seed, ratio=1, *, run=1, zeal=0, bursts=False):
-    """Word 0 is the subject, in passages of 40. With `zeal`, documents that have more of it are revised more."""
+    """Word 0 is the subject, in passages of 40. With `zeal`, documents rich in it are revised more."""
     rng = np.random.default_rng(seed)
     shares = rng.uniform(0.05, 0.6, (30, 1))
     subject = (rng.random((30, 10)) < shares).repeat(40, axis=1)

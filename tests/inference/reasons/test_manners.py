@@ -76,8 +76,9 @@ def test_it_asks_about_unlabelled_edits_once_each(labelled):
 
 
 def test_substitutions_are_counted_with_their_exceptions():
-    earlier = "He came anon to town. She left anon for home. We dine anon at six. They ran anon up hill. Go soon to bed."
-    later = "He came soon to town. She left soon for home. We dine anon at six. They ran now up hill. Go anon to bed."
+    frame = "He came {} to town. She left {} for home. We dine {} at six. They ran {} up hill. Go {} to bed."
+    earlier = frame.format("anon", "anon", "anon", "anon", "soon")
+    later = frame.format("soon", "soon", "anon", "now", "anon")
     pairs = {"first": (earlier, later), "second": ("Sleep anon in town.",) * 2}
     table = variorum.infer_reasons(variorum.corpus_from_revisions(pairs, language="en")).substitutions
     assert table.iloc[:, :6].to_numpy().tolist() == [["anon", "soon", 2, 1, 1, 1]]

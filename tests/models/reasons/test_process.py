@@ -15,7 +15,7 @@ from variorum.models.reasons import Changes, ReasonModel, Text, process, sources
 RNG = np.random.default_rng(0)
 WORDS, DOCUMENTS = [0, 2, 1, 2, 0, 1, 1], [0, 0, 0, 0, 1, 1, 1]
 STRETCH, BOUNDS = [0, 0, 1, 1, 2, 2, 2], [0, 4, 7]
-# Start, length, extent and hand. The causes are a subject, a manner and none, and the last change is the manner's.
+# Start, length, extent and hand. The causes are a subject, a manner and none. The last is the manner's.
 SPANS = [(0, 3, 2, 0), (3, 1, 1, 1), (4, 1, 0, 1), (5, 2, 1, 0), (6, 1, 1, 0)]
 LENGTHS = [[1, 1, 2], [3, 3, 3], [1, 1, 1]]
 START, LENGTH, EXTENT, HAND = np.array(SPANS).T
