@@ -103,7 +103,7 @@ def fast_posterior(
         return found.draws(count, seed) if found else [{}] * count
 
     def sample(count: int, words: np.ndarray | None) -> Iterator[dict[str, Any]]:
-        return map(dict.__or__, _dirichlet_draws(topics, count, words, seed), draws(count))
+        return map(dict.__or__, _dirichlet_draws(topics, count, words, seed), draws(count), strict=True)
 
     return Posterior(model, sample, lambda count: fast_processes(changes, sources, draws(count))), draws
 
