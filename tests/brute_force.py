@@ -4,7 +4,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from variorum.models import Redraw, Site
+from variorum.models import Site
+from variorum.models.copying.opening import redraw_of, root_of
 from variorum.texts.collation import LACUNA, Collation
 
 WORDS = ["river", "riuer", "gate", "", "boat", "boat,"]
@@ -32,9 +33,9 @@ def random_parents(rng, num_nodes):
 def _tables(model, site, rates):
     def in_class(rate_class):
         own = site._replace(rate_class=rate_class)
-        redraw = Redraw.of(model.transition(own), own)
+        redraw = redraw_of(model, own)
         on_edges = jax.vmap(lambda rate: redraw._replace(chance=model.on_edge(redraw.chance, rate)).matrix())
-        return on_edges(rates), model.root(own)
+        return on_edges(rates), root_of(model, own)
 
     shares = model.class_weights()
     transitions, roots = jax.vmap(in_class)(jnp.arange(len(shares)))

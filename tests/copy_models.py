@@ -18,3 +18,7 @@ class Shortening(CopyModel):
     def transition(self, site):
         length = site.features["length"]
         return self.alpha * jnp.where(length > length[:, None], self.lengthening, 1.0)
+
+
+class Closed(Shortening):
+    pool = None

@@ -13,6 +13,7 @@ from .inference.reasons.reason_fit import ReasonFit as ReasonFit
 from .inference.stemmata.comparison import compare_stemmata as compare_stemmata
 from .inference.stemmata.known_stemma import fit_parameters as fit_parameters
 from .inference.stemmata.known_stemma import sample_parameters as sample_parameters
+from .inference.stemmata.marginal_likelihood import compare_models as compare_models
 from .inference.stemmata.methods import infer_stemma as infer_stemma
 from .inference.summaries.stemma_fit import StemmaFit as StemmaFit
 from .models.likelihood.evaluate import log_likelihood as log_likelihood

@@ -77,7 +77,7 @@ def test_fragments_that_share_no_passage_are_related_through_a_whole_witness(run
 
 def test_the_result_files_tell_one_story(run, tmp_path):
     assert run(TABLE, "--root", "C", "--seed", "4", "--for-print") == 0
-    assert set(os.listdir("out")) == {*stemma_results.STEMMA_FILES, "run.json"}
+    assert set(os.listdir("out")) == {*stemma_results.STEMMA_FILES, "run.json"} - {"stemmata.trees"}
     edges = {(row["parent"], row["child"]) for row in edge_rows()}
     assert {parent for parent, _ in edges} - {child for _, child in edges} == {"C"}
     for stemma in (

@@ -59,10 +59,10 @@ def test_support_for_a_split_does_not_depend_on_the_root():
 
 
 def test_chains_that_hold_different_trees_have_not_converged():
-    traces = np.random.default_rng(0).normal(size=(2, 4, 250))
+    traces = {"alpha": np.random.default_rng(0).normal(size=(4, 250))}
     one, other = {0b1110, 0b1100, 0b1000}, {0b1110, 0b0100, 0b1000}
-    assert assess(*traces, [[one] * 250] * 4, 250).converged
-    verdict = assess(*traces, [[one] * 250, [other] * 250] * 2, 250)
+    assert assess(traces, [[one] * 250] * 4, 250).converged
+    verdict = assess(traces, [[one] * 250, [other] * 250] * 2, 250)
     assert not verdict.converged
     assert "budget ended" in str(verdict)
-    assert not assess(traces[0] + np.arange(4)[:, None], traces[1], [[one]] * 4, 1).converged
+    assert not assess({"alpha": traces["alpha"] + np.arange(4)[:, None]}, [[one]] * 4, 1).converged

@@ -4,7 +4,7 @@ import brute_force
 import jax
 import numpy as np
 import pytest
-from copy_models import Shortening
+from copy_models import Closed, Shortening
 from numpyro.distributions import Beta
 
 import variorum
@@ -134,7 +134,7 @@ def test_the_uniform_model_is_the_papers():
 
 
 def test_a_dense_matrix_is_taken_as_written():
-    np.testing.assert_allclose(matrix(Shortening(), "a", "bb"), [[0.985, 0.015], [0.05, 0.95]], atol=1e-6)
+    np.testing.assert_allclose(matrix(Closed(), "a", "bb"), [[0.985, 0.015], [0.05, 0.95]], atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -181,7 +181,9 @@ def test_a_kind_of_weight_zero_is_ignored():
     both, first = (variorum.Collation.from_rows("ABC", some) for some in (rows, rows[:1]))
     model = ByKind(PLAIN, weights={"punctuation": 0.0})
     for collation in (both, first):
-        assert variorum.log_likelihood(collation, stemma, model) == pytest.approx(np.log(0.5 * 0.1 * 0.1))
+        assert variorum.log_likelihood(collation, stemma, model, coding="verbatim") == pytest.approx(
+            np.log(0.5 * 0.1 * 0.1)
+        )
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from itertools import product
 import jax
 import numpy as np
 import pytest
-from copy_models import Shortening
+from copy_models import Closed
 from numpyro.distributions import Beta
 from numpyro.infer import Predictive
 from numpyro.infer.util import log_density
@@ -22,7 +22,7 @@ COLLATION = variorum.Collation.from_rows(
 
 
 def test_draws_are_as_frequent_as_log_prob_says():
-    copied = Copied(COLLATION, STEMMA, RateClasses(Shortening(0.2)), rates={"B": 2.0})
+    copied = Copied(COLLATION, STEMMA, RateClasses(Closed(0.2)), rates={"B": 2.0}, coding="verbatim")
     draws = np.asarray(copied.sample(jax.random.key(0), (4000,)))
     assert (draws[:, 1] == 0).all() and (draws[:, 2, 1] == -1).all()
     values = np.tile(copied.observed, (8, 1, 1))
@@ -35,6 +35,17 @@ def test_draws_are_as_frequent_as_log_prob_says():
     np.testing.assert_allclose(np.log(chances[2]), copied.log_prob(copied.observed), atol=1e-5)
 
 
+def test_an_open_models_draws_are_as_frequent_as_log_prob_says_whatever_was_read():
+    stemma = variorum.Stemma.from_edges([("A", "x"), ("x", "B"), ("x", "C"), ("C", "D")], lost=["x"])
+    collation = variorum.Collation.from_rows("ABCD", [list("aaaa"), list("abcd")] * 64)
+    copied = Copied(collation, stemma, RateClasses(Uniform(0.15, pool=3.3), heat=3.0), coding="verbatim")
+    draws = np.asarray(copied.sample(jax.random.key(0), (160,))).reshape(-1, 4)
+    partitions, counts = np.unique(draws, axis=0, return_counts=True)
+    chances = np.exp(jax.jit(copied.log_prob)(np.resize(partitions, (128, 4))))[: len(partitions)]
+    assert len(partitions) == 15 and chances.sum() == pytest.approx(1, abs=0.003)
+    np.testing.assert_allclose(counts / len(draws), chances, atol=0.008)
+
+
 def test_the_numpyro_model_has_the_likelihood_and_predicts_unseen_readings():
     model = EdgeRates(Uniform(Beta(1.0, 10.0), pool=20.0))
     values = {"alpha": 0.1, "rate": np.array([0.5, 1.0, 2.0])}
@@ -44,9 +55,11 @@ def test_the_numpyro_model_has_the_likelihood_and_predicts_unseen_readings():
     assert trace["fn"].log_prob(trace["value"]).sum() == pytest.approx(float(expected))
 
     posterior = {"alpha": np.full(1000, 0.1), "rate": np.ones((1000, 3))}
-    draws = Predictive(stemma_model, posterior)(jax.random.key(0), COLLATION, STEMMA, model, observe=False)
+    draws = Predictive(stemma_model, posterior)(
+        jax.random.key(0), COLLATION, STEMMA, model, observe=False, coding="verbatim"
+    )
     readings = np.asarray(draws["readings"])
-    assert readings.shape == (1000, 4, 3) and readings.max() > 3
+    assert readings.shape == (1000, 4, 3) and readings[:, 1].max() == 2
     assert (readings[..., 0] != readings[..., 2]).mean() == pytest.approx(1 - 0.9**2, abs=0.025)
 
 

@@ -92,9 +92,9 @@ def test_a_thousand_nodes_do_not_underflow(shape):
     stemma = stemma_of(parents, collation.witnesses, rooted=True)
     changes = (cells[:, 1:] != cells[:, parents[1:]]).sum()
     kept = 3 * 999 - changes
-    value, slope = jax.value_and_grad(lambda model: variorum.log_likelihood(collation, stemma, model))(
-        Uniform(0.01)
-    )
+    value, slope = jax.value_and_grad(
+        lambda model: variorum.log_likelihood(collation, stemma, model, coding="verbatim")
+    )(Uniform(0.01))
     assert value == pytest.approx(3 * np.log(0.5) + changes * np.log(0.01) + kept * np.log(0.99), rel=1e-4)
     assert slope.alpha == pytest.approx(changes / 0.01 - kept / 0.99, rel=1e-3)
 

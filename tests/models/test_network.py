@@ -37,21 +37,27 @@ def enumerated(model, shares):
 def test_the_likelihood_equals_enumeration(model):
     shares = np.random.default_rng(1).random((2, 9)).round(1)
     expected = enumerated(model, shares)
-    assert variorum.log_likelihood(COLLATION, NETWORK, model, shares=shares) == pytest.approx(expected, 1e-5)
-    copied = Copied(COLLATION, NETWORK, model, shares=shares)
+    assert variorum.log_likelihood(
+        COLLATION, NETWORK, model, shares=shares, coding="verbatim"
+    ) == pytest.approx(expected, 1e-5)
+    copied = Copied(COLLATION, NETWORK, model, shares=shares, coding="verbatim")
     assert jax.jit(copied.log_prob)(copied.observed).sum() == pytest.approx(expected, 1e-5)
 
 
 def test_the_gradient_in_the_shares_equals_a_difference():
     model = Uniform(0.1, pool=4.0)
-    slope = jax.grad(lambda share: variorum.log_likelihood(COLLATION, NETWORK, model, shares=share))(0.3)
+    slope = jax.grad(
+        lambda share: variorum.log_likelihood(COLLATION, NETWORK, model, shares=share, coding="verbatim")
+    )(0.3)
     low, high = (enumerated(model, np.full((2, 9), share)) for share in (0.29, 0.31))
     assert slope == pytest.approx((high - low) / 0.02, abs=0.01)
 
 
 def test_draws_follow_the_second_exemplar_as_often_as_its_share():
     rates = {"A": 1e4, "B": 1e4, "C": 0.0}
-    copied = Copied(COLLATION, NETWORK, Uniform(0.1, pool=50.0), rates=rates, shares=[0.3, 0.0])
+    copied = Copied(
+        COLLATION, NETWORK, Uniform(0.1, pool=50.0), rates=rates, shares=[0.3, 0.0], coding="verbatim"
+    )
     a, b, c, _ = np.asarray(copied.sample(jax.random.key(0), (500,))).reshape(-1, 4).T
     telling = (a != b) & (np.array([a, b, c]) >= 0).all(axis=0)
     assert (c == b)[telling].mean() == pytest.approx(0.3, abs=0.03)

@@ -1,3 +1,4 @@
+from .calibration import calibrate as calibrate
 from .damage import damage_collation as damage_collation
 from .rivals import METHODS as METHODS
 from .rivals import get_method as get_method

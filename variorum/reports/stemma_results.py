@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from variorum.formats.stemma_files import write_stemma
+from variorum.formats.stemmata.nexus_trees import to_nexus_trees
 from variorum.formats.tables.spreadsheet import write_csv
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ STEMMA_FILES = (
     *(f"stemma.{ending}" for ending in ("dot", "nwk", "svg", "pdf", "png")),
     *("edges.csv", "exemplars.csv", "habits.csv", "contamination.csv", "borrowings.csv"),
     *("errors.csv", "edition.xml"),
-    *("posterior.nc", "report.html"),
+    *("stemmata.trees", "posterior.nc", "report.html"),
 )
 
 
@@ -56,5 +57,7 @@ def write_stemma_results(fit: "StemmaFit", folder: Path, title: str, *, for_prin
         errors = ([", ".join(x) if isinstance(x, tuple) else x for x in row] for row in family_errors(fit))
         write_csv(folder / "errors.csv", FamilyError._fields, errors)
         write_edition(fit, folder / "edition.xml", f"{title}: the archetype's text")
+    if fit.draws:
+        (folder / "stemmata.trees").write_text(to_nexus_trees(fit.stemmata()), encoding="utf-8")
     fit.save(folder / "posterior.nc")
     (folder / "report.html").write_text(stemma_report(fit, title), encoding="utf-8", errors="replace")

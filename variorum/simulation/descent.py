@@ -45,7 +45,7 @@ def descent_of(stemma: Stemma) -> Descent:
     parents, names = parents_of(stemma, stemma.witnesses)
     dashed = np.array(dashed_edges_of(stemma, parents, names), int).reshape(-1, 2)
     order = np.array(oldest_first(parents, dashed.tolist()))
-    rank = order.argsort()
+    rank, parents = order.argsort(), np.where(parents < 0, order[0], parents)
     return Descent(
         rank[parents[order]], order < len(stemma.witnesses), rank[dashed], tuple(names[x] for x in order)
     )

@@ -1,21 +1,27 @@
 """Simulated traditions: a text copied word by word down a random stemma, with the truth kept."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from random import Random
 from string import ascii_uppercase
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-from jaxtyping import Float, Int
 
 from variorum.errors import MAX_UNITS, MAX_WITNESSES, InputError, check_limit
-from variorum.simulation.descent import EXEMPLAR_RULES, Shape, descent_of, grow
-from variorum.simulation.scribal_changes import CHANGES, HABITS, ORIGINAL, USUAL_MIX, is_error, split_mark
-from variorum.texts.collation import LACUNA, OMISSION, Collation
+from variorum.models.trees.tree import own_rates
+from variorum.simulation.descent import EXEMPLAR_RULES, Descent, Shape, descent_of, grow
+from variorum.simulation.scribal_changes import ORIGINAL, USUAL_MIX
+from variorum.simulation.scribes import Practice, Scribes
+from variorum.texts.collation import LACUNA, Collation
 from variorum.texts.collation.losses import random_stretches, remains
 from variorum.texts.stemma import Stemma, lost_names
+
+if TYPE_CHECKING:
+    from variorum.models.copying.interface import CopyModel
+
+_USUAL_ALPHA = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +62,11 @@ def simulate_tradition(
     *,
     num_witnesses: int = 12,
     num_words: int | None = None,
-    alpha: float = 0.02,
+    alpha: float = _USUAL_ALPHA,
     seed: int = 0,
     text: str | None = None,
     stemma: Stemma | None = None,
+    model: "CopyModel | None" = None,
     lost: float = 0.0,
     shape: Shape = "random",
     changes: Mapping[str, float] | None = None,
@@ -83,6 +90,7 @@ def simulate_tradition(
             come on top of it, and `asymmetry` takes a little away.
         text: The original; by default a built-in English passage.
         stemma: Takes the place of `num_witnesses`, `lost`, `shape` and `contamination`.
+        model: A copy model with values, which then does the copying, a word being one site.
         lost: The share of all manuscripts that are lost.
         shape: Which manuscript is copied next: any ("random"), the often copied ("bushy"), one of the
             three latest ("deep"), each one twice ("binary"), the latest ("chain") or the first ("star").
@@ -122,38 +130,33 @@ def simulate_tradition(
 
     rng, random = np.random.default_rng(seed), Random(int(seed))
     descent = descent_of(stemma) if stemma else grow(num_nodes, num_witnesses, shape, contamination, random)
-    parents, extant, second_exemplars, names = descent
+    parents, extant, second_exemplars, _ = descent
     original = [words[unit % len(words)] for unit in range(num_words)]
-    scribes = _Scribes(original, USUAL_MIX if changes is None else changes, asymmetry, rng, random)
-    word_rates = _relative_rates(rng, num_words, hot_spots)
-    scribe_rates = _relative_rates(rng, len(parents) - 1, scribe_spread)
-    scale = _scale_to_mean(alpha, scribe_rates, word_rates)
-
-    states = np.zeros((len(parents), num_words), np.int16)
-    kept_habits = {}
-    for node in range(1, len(parents)):
-        states[node] = states[parents[node]]
-        for source in second_exemplars[second_exemplars[:, 1] == node, 0]:
-            borrowed = random_stretches(rng, num_words, contamination_extent, max_stretches=1)
-            if contamination_kind == "scattered":
-                rng.shuffle(borrowed)
-            states[node, borrowed] = states[source, borrowed]
-        scribes.miscopy(states[node], scale * scribe_rates[node - 1] * word_rates)
-        for _ in range(rng.poisson(long_omissions)):
-            scribes.skip(states[node])
-        if own := tuple(habit for habit in HABITS if habits and random.random() < habits):
-            kept_habits[node] = own
-            for habit in own:
-                scribes.keep_habit(states[node], HABITS[habit], random.uniform(0.4, 1))
-
-    if stemma:
-        survivors = list(map(names.index, stemma.witnesses))
+    if model is None:
+        scribes = Scribes(original, USUAL_MIX if changes is None else changes, asymmetry, rng, random)
+        practice = (
+            alpha,
+            hot_spots,
+            scribe_spread,
+            long_omissions,
+            habits,
+            contamination_extent,
+            contamination_kind,
+        )
+        states, kept_habits = scribes.copy_down(descent, Practice(*practice))
+        readings, (names, survivors) = list(map(tuple, scribes.readings)), _named(descent, stemma, rng)
     else:
-        # Sigla are dealt at random, so that neither names nor order betray the stemma.
-        survivors = rng.permutation(np.flatnonzero(extant)).tolist()
-        sigla = {node: _siglum(rank) for rank, node in enumerate(survivors)}
-        greek = lost_names(())
-        names = tuple(sigla.get(node) or next(greek) for node in range(len(parents)))
+        from variorum.simulation.from_model import copy_by_model
+
+        unused = (changes, hot_spots, scribe_spread, long_omissions, asymmetry, habits, len(second_exemplars))
+        if any(unused) or alpha != _USUAL_ALPHA:
+            raise InputError(
+                "A model takes the place of alpha and the scribes' other settings, contamination too."
+            )
+        kept_habits, (names, survivors) = {}, _named(descent, stemma, rng)
+        rates = own_rates(stemma, parents, list(names)) if stemma and stemma.rates is not None else None
+        witnesses = {names[node]: node for node in survivors}
+        readings, states = copy_by_model(model, original, parents, rates, witnesses, seed)
     stemma = Stemma(
         names,
         extant,
@@ -161,12 +164,24 @@ def simulate_tradition(
         second_exemplars,
         changes=(states[1:] != states[parents[1:]]).sum(axis=1).astype(float),
     )
-    complete = Collation(names, tuple(map(tuple, scribes.readings)), states)
+    complete = Collation(names, tuple(readings), states)
     torn = np.array([random_stretches(rng, num_words, lacunae) for _ in survivors])
     collation = remains(complete, survivors, torn)
     if unrecorded:
         collation = _without_private_readings(collation, unrecorded, rng)
     return Tradition(collation, stemma, complete, {names[node]: own for node, own in kept_habits.items()})
+
+
+def _named(
+    descent: Descent, given: Stemma | None, rng: np.random.Generator
+) -> tuple[tuple[str, ...], list[int]]:
+    """Each node's name, and the survivors in the order of the collation."""
+    if given:
+        return descent.names, list(map(descent.names.index, given.witnesses))
+    # Sigla are dealt at random, so that neither names nor order betray the stemma.
+    survivors = rng.permutation(np.flatnonzero(descent.extant)).tolist()
+    sigla, greek = {node: _siglum(rank) for rank, node in enumerate(survivors)}, lost_names(())
+    return tuple(sigla.get(node) or next(greek) for node in range(len(descent.parents))), survivors
 
 
 def _without_private_readings(collation: Collation, share: float, rng: np.random.Generator) -> Collation:
@@ -179,82 +194,10 @@ def _without_private_readings(collation: Collation, share: float, rng: np.random
     return remains(replace(collation, states=states), range(len(states)), np.zeros(states.shape, bool))
 
 
-class _Scribes:
-    """Changes rows of states in place, and keeps the readings that they index."""
-
-    def __init__(
-        self,
-        original: list[str],
-        mix: Mapping[str, float],
-        asymmetry: float,
-        rng: np.random.Generator,
-        random: Random,
-    ) -> None:
-        weights = np.array(list(mix.values()), float)
-        if set(mix) - set(CHANGES) or not (weights >= 0).all() or not 0 < weights.sum() < np.inf:
-            raise InputError(f"changes needs positive weights for some of {', '.join(CHANGES)}; got {mix}.")
-        self.readings = [[word] for word in original]
-        self.vocabulary = sorted({split_mark(word)[0].lower() for word in original})
-        self.kinds = [CHANGES[kind] for kind in mix]
-        self.shares = weights / weights.sum()
-        self.asymmetry, self.rng, self.random = asymmetry, rng, random
-
-    def miscopy(self, states: Int[np.ndarray, " unit"], chances: Float[np.ndarray, " unit"]) -> None:
-        units = np.flatnonzero(self.rng.random(len(states)) < chances)
-        kinds = self.rng.choice(len(self.kinds), len(units), p=self.shares)
-        for unit, state, kind in zip(units.tolist(), states[units].tolist(), kinds.tolist(), strict=True):
-            word, original = self.readings[unit][state], self.readings[unit][0]
-            if state and is_error(word, original) and self.random.random() >= self.asymmetry:
-                states[unit] = 0
-            elif word != OMISSION:
-                states[unit] = self._state(
-                    unit, self.kinds[kind](word, original, self.vocabulary, self.random)
-                )
-
-    def skip(self, states: Int[np.ndarray, " unit"]) -> None:
-        start = self.random.randrange(len(states))
-        for unit in range(start, min(start + self.random.randint(5, 30), len(states))):
-            states[unit] = self._state(unit, OMISSION)
-
-    def keep_habit(self, states: Int[np.ndarray, " unit"], habit: Callable[[str], str], share: float) -> None:
-        for unit in np.flatnonzero(self.rng.random(len(states)) < share).tolist():
-            states[unit] = self._state(unit, habit(self.readings[unit][states[unit]]))
-
-    def _state(self, unit: int, word: str) -> int:
-        readings = self.readings[unit]
-        if word not in readings:
-            readings.append(word)
-        return readings.index(word)
-
-
 def _check_range(highest: float, **settings: float) -> None:
     for name, value in settings.items():
         if not 0 <= value <= highest:
             raise InputError(f"{name} must lie between 0 and {highest}; got {value}.")
-
-
-def _relative_rates(rng: np.random.Generator, count: int, variation: float) -> Float[np.ndarray, " count"]:
-    if variation == 0 or count == 0:
-        return np.ones(count)
-    rates = rng.gamma(variation**-2, size=count) + 1e-12
-    return rates / rates.mean()
-
-
-def _scale_to_mean(
-    alpha: float, scribe_rates: Float[np.ndarray, " copy"], word_rates: Float[np.ndarray, " unit"]
-) -> float:
-    """The factor at which chances of scribe rate x word rate, capped at 1, have the mean `alpha`."""
-    if alpha * scribe_rates.max(initial=0) * word_rates.max() <= 1:
-        return alpha
-    ordered = np.sort(word_rates)
-    totals = np.concatenate([[0], ordered.cumsum()])
-    low, high = alpha, 1 / (scribe_rates.min() * ordered[0])
-    for _ in range(40):
-        scale = np.sqrt(low * high)
-        uncapped = np.searchsorted(ordered, 1 / (scale * scribe_rates))
-        mean = np.mean(scale * scribe_rates * totals[uncapped] + len(ordered) - uncapped) / len(ordered)
-        low, high = (scale, high) if mean < alpha else (low, scale)
-    return float(high)
 
 
 def _siglum(rank: int) -> str:

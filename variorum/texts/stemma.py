@@ -46,6 +46,7 @@ class Stemma:
         support: The probability or bootstrap share of each of `edges`, where known.
         arrows: Which of `edges` have a known direction, where `rooted` does not say it for all.
         contamination_support: The probability of each row of `contamination`, where known.
+        rates: The rate of each of `edges`, in a draw from the posterior.
     """
 
     names: tuple[str, ...]
@@ -57,6 +58,7 @@ class Stemma:
     support: Float[np.ndarray, " edge"] | None = None
     arrows: Bool[np.ndarray, " edge"] | None = None
     contamination_support: Float[np.ndarray, " extra"] | None = None
+    rates: Float[np.ndarray, " edge"] | None = None
 
     def __post_init__(self) -> None:
         if len(set(self.names)) != len(self.names):

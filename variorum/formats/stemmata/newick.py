@@ -26,7 +26,7 @@ _ROOTING = re.compile(r"\s*(?:\[[^\]]*\]\s*)*?\[&([RU])\]", re.IGNORECASE)
 _TREE = re.compile(r"(?:'(?:[^']|'')*'|\[[^\]]*\]|[^;])++;?")
 
 
-def _label(name: str) -> str:
+def newick_label(name: str) -> str:
     plain = name.isalnum() and not name.isdigit()
     return name if plain else "'" + name.replace("'", "''") + "'"
 
@@ -52,7 +52,7 @@ def to_newick(stemma: Stemma) -> str:
         if row is not None and stemma.support is not None and not math.isnan(stemma.support[row]):
             facts.append(f"support={stemma.support[row]:.6g}")
         length = f":{stemma.changes[row]:.6g}" if row is not None and stemma.changes is not None else ""
-        return (_label(name) if survives else "") + (f"[&{','.join(facts)}]" if facts else "") + length
+        return (newick_label(name) if survives else "") + (f"[&{','.join(facts)}]" if facts else "") + length
 
     root = min(set(range(len(stemma.names))) - set(stemma.edges[:, 1].tolist()), default=0)
     parts, seen = ["[&R] " if stemma.rooted else "[&U] "], {root}

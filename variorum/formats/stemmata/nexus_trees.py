@@ -1,6 +1,8 @@
 """The trees of a NEXUS file, as MrBayes, BEAST, PAUP and Mesquite write them."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from variorum.errors import InputError
@@ -12,6 +14,8 @@ from variorum.formats.matrices.nexus_blocks import (
     without_comments,
     words_of,
 )
+from variorum.formats.stemmata.newick import newick_label, to_newick
+from variorum.texts.stemma import Stemma
 
 _TREE = re.compile(rf"((?:{QUOTED}|\[[^\]]*\]|[^=])*+)=(.*)", re.DOTALL)
 
@@ -35,3 +39,18 @@ def nexus_trees(text: str) -> list[tuple[str, dict[str, str]]]:
         raise InputError("This NEXUS file has no tree.")
     # MrBayes may write its consensus twice under one name: with support, then without.
     return trees[:1] if len(names) == 2 and names[0] == names[1] and names[0].startswith("con_") else trees
+
+
+def to_nexus_trees(stemmata: Sequence[Stemma]) -> str:
+    """A trees block, with the edges' rates as lengths. A survivor with copies labels an inner node."""
+    taxa = stemmata[0].witnesses
+    trees = (
+        f"  TREE draw_{n} = {to_newick(replace(x, changes=x.rates)).strip()}"
+        for n, x in enumerate(stemmata, 1)
+    )
+    header = [
+        "BEGIN TAXA;",
+        f"  DIMENSIONS NTAX={len(taxa)};",
+        f"  TAXLABELS {' '.join(map(newick_label, taxa))};",
+    ]
+    return "\n".join(["#NEXUS", *header, "END;", "BEGIN TREES;", *trees, "END;", ""])

@@ -13,14 +13,15 @@ from typing import NamedTuple
 import numpy as np
 
 from variorum.inference.contamination.branches import Place, movable_branches, regrafted
-from variorum.inference.contamination.mixtures import DRAWN_FROM, Mixture, Scales
+from variorum.inference.contamination.mixtures import Mixture, Scales
 from variorum.inference.summaries.assembly import Estimate
 from variorum.models.likelihood.patterns import Patterns
 from variorum.runtime.workers import in_threads
 
 # The share of manuscripts that are mixed has the prior Beta(_MIXED, _UNMIXED).
 _MIXED, _UNMIXED = 1, 7
-_ODDS_TO_DRAW = np.log(DRAWN_FROM / (1 - DRAWN_FROM))
+# Readings that are wrongly set aside bend the tree, and on a bent tree other branches look mixed.
+_ODDS_TO_SET_ASIDE = np.log(20)
 _NEGLIGIBLE = np.log(0.05)
 # A mixed manuscript may need a lost one in its old place, and another in its new.
 _SPARE_NODES = 2
@@ -31,7 +32,7 @@ class Findings(NamedTuple):
 
     Attributes:
         mixtures: Each node's best, the likeliest first.
-        probable: The best account of each set of readings that a tree is unlikely to explain. It may
+        probable: The best account of each set of readings that a tree is very unlikely to explain. It may
             hold only after the tree is rearranged, so its places mean nothing.
     """
 
@@ -95,7 +96,7 @@ def find_mixtures(
     log_prior = _log_prior_odds(probable, num_witnesses)
     return Findings(
         sorted(found, key=lambda x: (-x.probability, -x.evidence)),
-        [x for x in probable if x.evidence > np.logaddexp(x.by_habit, -log_prior) + _ODDS_TO_DRAW],
+        [x for x in probable if x.evidence > np.logaddexp(x.by_habit, -log_prior) + _ODDS_TO_SET_ASIDE],
     )
 
 

@@ -1,4 +1,4 @@
-"""One chain of the sampler: `prepare`, `init` and `step`."""
+"""One chain of the sampler: `start`, or `prepare` and `init`; then `step`, and `stemma`."""
 
 import jax
 import jax.numpy as jnp
@@ -8,17 +8,31 @@ from jax.typing import ArrayLike
 from jaxtyping import Array
 
 from variorum.inference.sampler.cache import Cache, Scratch, TransitionModels, WorkingTree, leaves_only
+from variorum.inference.sampler.corrections import correction
 from variorum.inference.sampler.edges import UNIFORMS_PER_EDGE, redraw_edges
 from variorum.inference.sampler.parameters import directions, move_parameters, transition_shapes
 from variorum.inference.sampler.regraft import UNIFORMS_PER_REGRAFT, regraft
 from variorum.inference.sampler.state import Draw, EdgePrior, Problem, Setting, State
+from variorum.inference.stemmata.distances import neighbour_joining, site_distances
+from variorum.inference.summaries.consensus import split_rates
+from variorum.inference.summaries.reliance import recorded_share, tempering_power
 from variorum.models.copying.interface import CopyModel
 from variorum.models.copying.parameters import parameter_values, starting_point
-from variorum.models.likelihood.patterns import Patterns, node_capacity
-from variorum.models.trees.binary import BinaryTree, expand
-from variorum.models.trees.constraints import Limits
+from variorum.models.copying.scribal import scribal_model
+from variorum.models.likelihood.patterns import Patterns, build_patterns, node_capacity
+from variorum.models.likelihood.validation import ModelOrPriors, ready
+from variorum.models.trees.binary import BinaryTree, contract, expand
+from variorum.models.trees.constraints import Constraints, Limits, build_limits
+from variorum.models.trees.pruning import enforce_limits, prune
+from variorum.models.trees.tree import stemma_of
 from variorum.runtime.compiling import compiled
 from variorum.runtime.loops import at, in_one_piece
+from variorum.texts.collation import Collation
+from variorum.texts.sites import Sites
+from variorum.texts.sites.coding import Coding, code
+from variorum.texts.stemma import Stemma
+
+USUAL_ODDS = 16.0
 
 _starting_point = compiled(starting_point)
 
@@ -46,6 +60,49 @@ def init(problem: Problem, parents: np.ndarray, num_witnesses: int) -> State:
     point = jax.device_get(_starting_point(problem.model))
     tree = expand(parents, num_witnesses, len(problem.blocks[0].evidence))
     return State(tree, point, np.full(len(directions(problem.model, point)), -1, tree.rates.dtype))  # type: ignore[arg-type]
+
+
+def starting_tree(sites: Sites, limits: Limits | None, rng: np.random.Generator) -> np.ndarray:
+    """Neighbour joining on a bootstrap sample, so that chains start apart."""
+    num_witnesses = sites.collation.num_witnesses
+    parents = neighbour_joining(site_distances(sites.resampled(rng)))
+    return enforce_limits(prune(parents, num_witnesses, rooted=False), num_witnesses, limits)
+
+
+def lay_out(
+    sites: Sites, model: ModelOrPriors, constraints: Constraints, odds: float, power: float | None
+) -> tuple[Problem, Patterns, Limits | None]:
+    """`prepare` from sites. The limits come back as they were on the host."""
+    model, room = ready(model, sites), capacity(sites.collation.num_witnesses)
+    patterns, limits = build_patterns(sites, model, room), build_limits(constraints, sites.collation, room)
+    numbers = {"odds": odds, "power": power or tempering_power(sites), "recorded": recorded_share(sites)}
+    return prepare(patterns, model, limits, **numbers), patterns, limits
+
+
+def start(
+    collation: Collation,
+    model: ModelOrPriors = None,
+    constraints: Constraints | None = None,
+    *,
+    coding: Coding = "events",
+    odds: float = USUAL_ODDS,
+    power: float | None = None,
+    seed: int = 0,
+) -> tuple[Problem, State]:
+    """All that `step` needs, with the defaults of `infer_stemma`."""
+    sites = code(collation, coding)
+    problem, _, limits = lay_out(sites, model or scribal_model(), constraints or Constraints(), odds, power)
+    parents = starting_tree(sites, limits, np.random.default_rng(seed))
+    return problem, init(problem, parents, collation.num_witnesses)
+
+
+def stemma(state: State, problem: Problem, collation: Collation) -> Stemma:
+    """The stemma that a chain is at, with the rate of each edge."""
+    count, rooted = collation.num_witnesses, problem.rooted
+    tree, rates = contract(np.asarray(state.tree.parents), np.asarray(state.tree.rates), count)
+    pruned = prune(tree, count, rooted=rooted)
+    own_rates = split_rates([tree], [rates], pruned, count, rooted=rooted)
+    return stemma_of(pruned, collation.witnesses, rooted=rooted, rates=own_rates)
 
 
 def step(rng_key: Array, state: State, problem: Problem, adaptation: ArrayLike = 0.0) -> tuple[State, Draw]:
@@ -80,9 +137,22 @@ def step_in_workspace(
     uniforms = jax.random.uniform(rng_key, shape, minval=1e-7)
     for_parameters, for_regrafts, for_edges = jnp.split(uniforms, ends[:-1], 1)
 
-    state, evaluation = move_parameters(for_parameters, state, problem, adaptation, cache)
+    state, evaluation, accepted = move_parameters(for_parameters, state, problem, adaptation, cache)
     tree, transition_models = state.tree, evaluation.transition_models
     model = transition_models[0].model
+    prior = EdgePrior.of(problem, model, tree)
+    setting = Setting(transition_models, prior, problem.limits, correction(problem, transition_models, prior))
+    num_regrafts = tree.num_witnesses // 2 * regrafts
+
+    def regraft_once(index: Array, carry: tuple[WorkingTree, Array]) -> tuple[WorkingTree, Array]:
+        before, num_moved = carry
+        after = regraft(at(for_regrafts, index), setting, before)
+        return after, num_moved + (after.tree.parents != before.tree.parents).any()
+
+    def move_tree(working: WorkingTree) -> tuple[WorkingTree, Array]:
+        start = redraw_edges(for_edges, setting, working), jnp.zeros(())
+        return lax.fori_loop(0, num_regrafts, regraft_once, start)
+
     values = parameter_values(model)
     draw = Draw(
         tree.parents,
@@ -90,17 +160,11 @@ def step_in_workspace(
         {name: values[name] for name in state.point},
         _realised_alpha(problem, transition_models, tree),
         evaluation.log_likelihood / problem.power,
+        accepted,
+        jnp.zeros(()),
     )
-    setting = Setting(transition_models, EdgePrior.of(problem, model, tree), problem.limits)
-
-    def regraft_once(index: Array, working: WorkingTree) -> WorkingTree:
-        return regraft(at(for_regrafts, index), setting, working)
-
-    def move_tree(working: WorkingTree) -> WorkingTree:
-        num_regrafts = tree.num_witnesses // 2 * regrafts
-        return lax.fori_loop(0, num_regrafts, regraft_once, redraw_edges(for_edges, setting, working))
-
-    moved = in_one_piece(move_tree, WorkingTree(tree, evaluation.cache, scratch))
+    moved, num_moved = in_one_piece(move_tree, WorkingTree(tree, evaluation.cache, scratch))
+    draw = draw._replace(regrafts_accepted=num_moved / jnp.maximum(num_regrafts, 1))
     return state._replace(tree=moved.tree), draw, (moved.cache, moved.scratch)
 
 

@@ -39,17 +39,21 @@ class Sampling:
         effort: Multiplies the budget of steps.
         vectorised: Whether the chains run under `vmap`, or in threads. None picks threads on a CPU.
         contamination: Whether to look for second exemplars.
+        draws: How many each chain makes, whatever the budget. None stops when they have converged.
     """
 
-    odds: float = 16.0
+    odds: float = chain.USUAL_ODDS
     power: float | None = None
     chains: int = 4
     effort: float = 1.0
     vectorised: bool | None = None
     contamination: bool = True
+    draws: int | None = None
 
     def __post_init__(self) -> None:
         numbers = self.odds, self.effort, 1 if self.power is None else self.power
+        if self.draws is not None and self.draws < 4:
+            raise InputError("Each chain must make four draws or more.")
         if not all(0 < value < np.inf for value in numbers) or self.chains < 2:
             raise InputError("Odds, power and effort must be positive, and there must be two chains or more.")
 
@@ -72,19 +76,21 @@ def is_feasible(problem: chain.Problem, num_witnesses: int, settings: Sampling) 
     return step_work(problem, num_witnesses) * _FEWEST_STEPS * settings.chains <= _TOO_LARGE * settings.effort
 
 
-def without_drift(samples: Samples, steps: int) -> tuple[Samples, Convergence]:
-    """Drop a quarter or half of the draws if the rest are worth far more, as when a chain arrives late."""
+def without_drift(samples: Samples) -> Samples:
+    """Drop the draws before the last chain first reached the usual likelihood, and at most half."""
+    half = samples.num_draws // 2
+    likelihoods = np.asarray(samples.draws.log_likelihood)
+    has_arrived = likelihoods[:, :half] >= np.quantile(likelihoods[:, half:], 0.25)
+    first = np.where(has_arrived.any(axis=1), has_arrived.argmax(axis=1), half).max() if half else 0
+    # Chains that are there from the start differ by a few draws too, and lose none.
+    return samples.keeping(np.s_[first:]) if first > samples.num_draws / 10 else samples
 
-    def judged(kept: Samples) -> tuple[Samples, Convergence]:
-        traces = np.asarray(kept.draws.log_likelihood), np.asarray(kept.draws.alpha)
-        return kept, assess(*traces, kept.by_chain(kept.splits), steps)
 
-    best = judged(samples)
-    for first in (samples.num_draws // 4, samples.num_draws // 2):
-        if not best[1].converged:
-            later = judged(samples.keeping(np.s_[first:]))
-            best = later if later[1].effective_draws > 2 * best[1].effective_draws else best
-    return best
+def judge(samples: Samples, model: CopyModel, steps: int) -> Convergence:
+    draws = samples.draws
+    traces = {**draws.values, "total_log_likelihood": draws.log_likelihood}
+    traces |= {"alpha on edges": draws.alpha} if model.is_open else {}
+    return assess(jax.tree.map(np.asarray, traces), samples.by_chain(samples.splits), steps)
 
 
 class Chains:
@@ -133,7 +139,7 @@ class Chains:
         self.advance(1, steps // 2, _ADAPTATION[-1])
         return self.advance(steps // 2, 1, _ADAPTATION[-1])
 
-    def sample(self) -> tuple[Samples, Convergence]:
+    def sample(self) -> Samples:
         """Draw until `assess` is content or the budget is spent."""
         thinning = 2 if self.budget - self.steps > 2 * _FEWEST_DRAWS else 1
         samples = self.advance(min(self._draws_per_run, self.budget // 3), thinning)
@@ -142,11 +148,17 @@ class Chains:
                 samples = samples.followed_by(self.advance(left, thinning))
             spent = self.steps + thinning > self.budget
             if spent or (samples.num_draws >= _FEWEST_DRAWS and samples.num_draws % _DRAWS_PER_CHECK == 0):
-                kept, verdict = without_drift(samples, self.steps)
-                if verdict.converged or spent:
-                    return kept, verdict
+                kept = without_drift(samples)
+                if spent or judge(kept, self.problem.model, self.steps).converged:
+                    return kept
             if samples.num_draws == _MOST_DRAWS:
                 samples, thinning = samples.keeping(np.s_[1::2]), 2 * thinning
+
+    def draw(self, num_draws: int, thinning: int = 2) -> Samples:
+        """Any number of draws of each chain, whatever the budget."""
+        self._bar.total = self.steps + num_draws * thinning
+        sizes = np.diff([*range(0, num_draws, runs.MOST_DRAWS_PER_RUN), num_draws]).tolist()
+        return reduce(Samples.followed_by, (self.advance(size, thinning) for size in sizes))
 
     def advance(
         self, num_draws: int, thinning: int = 1, adaptation: float = 0.0, *, regrafts: bool = True

@@ -26,7 +26,7 @@ from variorum.models.trees.binary import BinaryTree
 from variorum.runtime.loops import at, bounded_while, computed_once, fetch, map_in_turn, put
 
 _NUM_CANDIDATES = 4
-UNIFORMS_PER_EDGE = 4 + _NUM_CANDIDATES
+UNIFORMS_PER_EDGE = 6 + _NUM_CANDIDATES
 # Fresh rates are proposed from a log-normal distribution that covers every likely prior.
 _LOG_MEAN, _LOG_SPREAD = -0.7, 1.2
 
@@ -76,7 +76,7 @@ def redraw_edges(
         The same topology with new rates, and its cache.
     """
     transition_models = setting.transition_models
-    fresh_rates = jnp.exp(_LOG_MEAN + _LOG_SPREAD * jax.scipy.special.ndtri(uniforms[:, 4:]))
+    fresh_rates = jnp.exp(_LOG_MEAN + _LOG_SPREAD * jax.scipy.special.ndtri(uniforms[:, 6:]))
 
     def visit(tour: _Tour) -> _Tour:
         node, tree, cache, outside, witness_above = tour
@@ -183,6 +183,12 @@ def _draw_rate(
     def log_likelihood(multiples: Array) -> Array:
         return of_rates(multiples * scale)
 
+    def corrected(new: Array, old: Array, uniform: Array) -> Array:
+        if setting.correction is None:
+            return new
+        after, before = (tree._replace(rates=put(tree.rates, node, scale * x)) for x in (new, old))
+        return jnp.where(setting.accepts(after, before, uniform), new, old)
+
     old, (jump, offset, spacing, slide) = at(tree.rates, node) / scale, uniforms[:4]
     rates, log_weights = jnp.ones(1), jnp.zeros(1)
     if setting.has_edge_rates:
@@ -195,10 +201,13 @@ def _draw_rate(
         log_weights = jnp.where(may_flip | (old > 0), log_weights, -jnp.inf)
     rates = jnp.append(rates, 0)
     log_weights = jnp.append(log_weights, jnp.where(may_contract, at(setting.prior.log_odds, node), -jnp.inf))
-    rate = at(rates, draw_by_log_weight(log_weights + log_likelihood(rates), jump))
+    rate = corrected(
+        at(rates, draw_by_log_weight(log_weights + log_likelihood(rates), jump)), old, uniforms[4]
+    )
     if not setting.has_edge_rates:
         return rate
     steps = jnp.arange(_NUM_CANDIDATES) - jnp.floor(offset * _NUM_CANDIDATES)
     nearby = jnp.maximum(rate, TINY) * jnp.exp(steps * 0.04 * 20**spacing)
     log_weights = rate_prior(nearby) + jnp.log(nearby) + log_likelihood(nearby)
-    return jnp.where(rate > 0, scale * at(nearby, draw_by_log_weight(log_weights, slide)), 0)
+    slid = jnp.where(rate > 0, at(nearby, draw_by_log_weight(log_weights, slide)), 0)
+    return scale * corrected(slid, rate, uniforms[5])

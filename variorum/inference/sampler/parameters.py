@@ -11,6 +11,7 @@ from jax.typing import ArrayLike
 from jaxtyping import Array, Float
 
 from variorum.inference.sampler.cache import Cache, TransitionModels, forks_top_down, refresh_all
+from variorum.inference.sampler.corrections import edge_effects
 from variorum.inference.sampler.state import EdgePrior, Problem, State
 from variorum.models.copying.interface import CopyModel
 from variorum.models.copying.parameters import Values, constrain
@@ -41,6 +42,7 @@ class _Walk(NamedTuple):
     log_density: Float[Array, ""]
     log_step_sizes: Float[Array, " direction"]
     latest: Evaluation
+    num_accepted: Float[Array, ""]
 
 
 def directions(model: CopyModel, point: Values) -> Float[np.ndarray, "direction coordinate"]:
@@ -64,7 +66,7 @@ def transition_shapes(problem: Problem, state: State) -> TransitionModels:
 
 def move_parameters(
     uniforms: Float[Array, "direction 2"], state: State, problem: Problem, adaptation: ArrayLike, cache: Cache
-) -> tuple[State, Evaluation]:
+) -> tuple[State, Evaluation, Float[Array, ""]]:
     """Propose θ' = θ + direction · step size · U(-2, 2), and accept with chance min(1, π(θ') / π(θ)).
 
         π(θ) = likelihood^power · prior(parameters) · Π_{edges} prior(rate) · factor
@@ -77,7 +79,7 @@ def move_parameters(
         cache: Only its leaves are read.
 
     Returns:
-        The new state, and the model evaluated there.
+        The new state, the model evaluated there, and the share of the proposals that were accepted.
     """
     flat, unflatten = ravel_pytree(state.point)
     table = jnp.asarray(directions(problem.model, state.point))
@@ -93,6 +95,7 @@ def move_parameters(
         model, log_prior = constrain(problem.model, unflatten(proposal[:-1]))
         tree, transition_models = tree_at(proposal), _transition_models(problem, model)
         cache, log_likelihood = refresh_all(transition_models, walk.latest.cache, tree, order)
+        log_likelihood += edge_effects(problem, transition_models, tree)
         rates_prior = EdgePrior.of(problem, model, tree).log_densities(tree.rates) + proposal[-1]
         log_density = log_likelihood + log_prior + jnp.where(is_copying, rates_prior, 0).sum()
         accepted = (jnp.log(uniforms[index, 1]) < log_density - walk.log_density) | (index == 0)
@@ -101,9 +104,11 @@ def move_parameters(
             jnp.where(accepted, log_density, walk.log_density),
             walk.log_step_sizes.at[index].add(adaptation * (accepted - _ACCEPTANCE)).clip(-8, 1),
             Evaluation(transition_models, cache, log_likelihood),
+            walk.num_accepted + (accepted & table[index].any()),
         )
 
     blank = Evaluation(jax.tree.map(jnp.zeros_like, transition_shapes(problem, state)), cache, jnp.zeros(()))
-    start = _Walk(jnp.append(flat, 0.0), jnp.zeros(()), state.log_step_sizes, blank)
+    start = _Walk(jnp.append(flat, 0.0), jnp.zeros(()), state.log_step_sizes, blank, jnp.zeros(()))
     end = lax.fori_loop(0, len(table), move, start)
-    return State(tree_at(end.position), unflatten(end.position[:-1]), end.log_step_sizes), end.latest
+    moved = State(tree_at(end.position), unflatten(end.position[:-1]), end.log_step_sizes)
+    return moved, end.latest, end.num_accepted / max(len(table) - 2, 1)

@@ -24,7 +24,7 @@ from variorum.models.likelihood.transitions import Message, TransitionModel
 from variorum.models.trees.binary import BinaryTree
 from variorum.runtime.loops import at, bounded_while, computed_once, map_in_turn, put
 
-UNIFORMS_PER_REGRAFT = 4
+UNIFORMS_PER_REGRAFT = 5
 # The places on an edge: at its upper node, at a new lost node within it, at its lower node.
 _UPPER, _WITHIN, _LOWER = range(3)
 # The least fall in log likelihood at which the search turns back; most moves draw a larger one.
@@ -146,7 +146,7 @@ def _score_places(
     return bounded_while(lambda descent: descent.node >= 0, descend, start, len(nodes))
 
 
-def regraft(uniforms: Float[Array, "4"], setting: Setting, working: WorkingTree) -> WorkingTree:
+def regraft(uniforms: Float[Array, "5"], setting: Setting, working: WorkingTree) -> WorkingTree:
     """Move one random subtree. The two edges that it leaves join, and the edge that it enters is divided.
 
     A place is drawn in proportion to exp(its score) times its prior weight. At either end of an edge,
@@ -154,14 +154,14 @@ def regraft(uniforms: Float[Array, "4"], setting: Setting, working: WorkingTree)
     Within an edge whose rate r is divided at the share s, it is prior(s r) prior((1 - s) r) r / prior(r).
 
     Args:
-        uniforms: For the subtree, the share, the place, and how far the search for places goes.
+        uniforms: For the subtree, the share, the place, how far the search for places goes, and acceptance.
 
     Returns:
         The new tree and its cache. The subtree stays where it was if the new place breaks a limit.
     """
-    transition_models, prior, limits = setting
+    transition_models, prior, limits, correction = setting
     tree, cache, scratch = working
-    for_subtree, for_share, for_place, for_patience = uniforms
+    for_subtree, for_share, for_place, for_patience, for_acceptance = uniforms
     subtree = (for_subtree * (tree.origin - 1)).astype(jnp.int32)
     subtree += subtree >= tree.children[tree.origin, 0]
     fork, sibling = at(tree.parents, subtree), tree.sibling(subtree)
@@ -209,5 +209,8 @@ def regraft(uniforms: Float[Array, "4"], setting: Setting, working: WorkingTree)
     if limits is not None:
         is_allowed = _graft(tree, subtree, *new_place).keeps(limits)
         new_place = jax.tree.map(partial(jnp.where, is_allowed), new_place, old_place)
+    if correction is not None:
+        is_accepted = setting.accepts(_graft(tree, subtree, *new_place), working.tree, for_acceptance)
+        new_place = jax.tree.map(partial(jnp.where, is_accepted), new_place, old_place)
     tree = _graft(tree, subtree, *new_place)
     return WorkingTree(tree, refresh_path(transition_models, cache, tree, fork), descent.marginals)

@@ -46,7 +46,7 @@ def _run(seed: Array, state: State, problem: Problem, stretch: Stretch) -> tuple
         return _Run(state, jax.tree.map(lambda kept, new: put(kept, row, new), now.draws, draw), arrays)
 
     values = {name: jnp.zeros(prior.shape()) for name, prior in priors(problem.model).items()}
-    draw = Draw(state.tree.parents, state.tree.rates, values, jnp.zeros(()), jnp.zeros(()))
+    draw = Draw(state.tree.parents, state.tree.rates, values, *[jnp.zeros(())] * 4)
     blank = jax.tree.map(lambda x: jnp.zeros((MOST_DRAWS_PER_RUN, *x.shape), x.dtype), draw)
     end = lax.fori_loop(0, num_draws * thinning, advance, _Run(state, blank, workspace(problem, state)))
     return end.state, end.draws

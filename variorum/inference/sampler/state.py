@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
@@ -49,13 +50,21 @@ class State(NamedTuple):
 
 
 class Draw(NamedTuple):
-    """What a step records. `binary.contract` turns `parents` and `rates` into a stemma."""
+    """What a step records. `binary.contract` turns `parents` and `rates` into a stemma.
+
+    Attributes:
+        alpha: The mean chance that a word changes on an edge.
+        parameters_accepted: The share of the proposals for the parameters that were accepted.
+        regrafts_accepted: The share of the subtrees that moved.
+    """
 
     parents: Int[Array, " node"]
     rates: Float[Array, " node"]
     values: Values
     alpha: Float[Array, ""]
     log_likelihood: Float[Array, ""]
+    parameters_accepted: Float[Array, ""]
+    regrafts_accepted: Float[Array, ""]
 
 
 class EdgePrior(NamedTuple):
@@ -86,11 +95,18 @@ class EdgePrior(NamedTuple):
 
 
 class Setting(NamedTuple):
-    """What the moves on the tree hold fixed."""
+    """What the moves on the tree hold fixed. For `correction`, see `corrections`."""
 
     transition_models: TransitionModels
     prior: EdgePrior
     limits: Limits | None
+    correction: Callable[[BinaryTree], Array] | None
+
+    def accepts(self, new: BinaryTree, old: BinaryTree, uniform: Array) -> Array:
+        assert self.correction is not None
+        before, after = jax.vmap(self.correction)(jax.tree.map(lambda *pair: jnp.stack(pair), old, new))
+        # A start that the prior rules out must be left by any way.
+        return (jnp.log(uniform) < after - before) | (before == -jnp.inf)
 
     @property
     def has_edge_rates(self) -> bool:

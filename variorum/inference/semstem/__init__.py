@@ -11,6 +11,7 @@ from variorum.inference.semstem.structural_em import (
     init,
     prepare,
     search,
+    stemma,
     step,
 )
 
@@ -25,5 +26,6 @@ __all__ = [
     "init",
     "prepare",
     "search",
+    "stemma",
     "step",
 ]

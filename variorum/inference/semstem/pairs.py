@@ -135,3 +135,23 @@ def sampled_weights(
     joint = scores.joint[:, None]
     of_copy = joint[..., 0, :, :] * draws if scores.diagonal else (joint * draws[..., None, :]).sum(axis=-3)
     return jnp.einsum("rickp,jckp->rij", of_copy, draws, precision="highest"), draws
+
+
+def weights_by_copy(
+    rng_key: Array, transitions: TransitionModel, upward: Upward, tree: Tree, rates: Float[Array, " rate"]
+) -> tuple[Weights, Message]:
+    """`sampled_weights` with `scores.alone` added, where an edge's scores depend on its copy."""
+    draws = draw_states(rng_key, transitions, upward, tree)
+
+    def into(copy: tuple[Array, Array]) -> Float[Array, "rate exemplar"]:
+        reading, own_rates = copy
+        scores = pair_scores(transitions, rates[:, None] * own_rates)
+        joint = (
+            scores.joint[:, :, 0] * reading
+            if scores.diagonal
+            else (scores.joint * reading[:, None]).sum(axis=-2)
+        )
+        alone = (scores.alone * reading).sum(axis=(1, 2, 3))
+        return jnp.einsum("rckp,ickp->ri", joint, draws, precision="highest") + alone[:, None]
+
+    return lax.map(into, (draws, transitions.edge_rates)).transpose(1, 2, 0), draws

@@ -15,7 +15,7 @@ from jaxtyping import Array, Float
 
 from variorum.errors import InputError
 from variorum.inference.ascent import ascend
-from variorum.inference.semstem.pairs import exact_weights, pair_scores, sampled_weights
+from variorum.inference.semstem.pairs import exact_weights, pair_scores, sampled_weights, weights_by_copy
 from variorum.inference.semstem.spanning import maximum_arborescence, maximum_spanning_tree
 from variorum.inference.stemmata.distances import neighbour_joining, site_distances
 from variorum.models.copying.interface import CopyModel
@@ -32,10 +32,14 @@ from variorum.models.likelihood.patterns import (
     smallest_chunk,
 )
 from variorum.models.likelihood.transitions import TINY, build_transitions
+from variorum.models.likelihood.validation import ready
 from variorum.models.trees.constraints import Constraints, Limits, build_limits, is_rooted
-from variorum.models.trees.tree import NO_PARENT, Tree, tree_from_parents
+from variorum.models.trees.pruning import prune
+from variorum.models.trees.tree import NO_PARENT, Tree, stemma_of, tree_from_parents
 from variorum.runtime.compiling import compiled
+from variorum.texts.collation import Collation
 from variorum.texts.sites import Sites
+from variorum.texts.stemma import Stemma
 
 _EDGE_RATES = 2.0 ** np.arange(-3, 3)
 _GRADIENT_STEPS = 5
@@ -162,13 +166,16 @@ def prepare(
     exact: bool | None = None,
 ) -> Problem:
     """Lay out the data, and start from neighbour joining with its N - 2 lost nodes, or from a star."""
+    if constraints and constraints.prior:
+        raise InputError('A prior on stemmata needs method="posterior".')
+    model = ready(model, sites)
     if with_lost:
         parents = neighbour_joining(site_distances(sites))
     else:
         parents = np.array([NO_PARENT] + [0] * (sites.collation.num_witnesses - 1))
     capacity = node_capacity(len(parents))
-    if exact is None:
-        exact = exact_work(sites, model) <= _EXACT_WORK
+    if exact is None or model.has_edge_effects:
+        exact = exact_work(sites, model) <= _EXACT_WORK and not model.has_edge_effects
     # The exact E-step is quadratic in a block's width; otherwise fewer blocks save more in compiling.
     shapes = loose_shapes(2 + model.is_open, 4 + model.is_open, 8) if exact else loose_shapes(4)
     blocks = build_patterns(sites, model, capacity, shapes=shapes).blocks
@@ -190,6 +197,12 @@ def init(problem: Problem) -> State:
     return State(problem.start, starting_point(problem.model))
 
 
+def stemma(state: State, problem: Problem, collation: Collation) -> Stemma:
+    """The state's tree, without the lost nodes at which no lines branch."""
+    parents = prune(state.tree.on_host(), collation.num_witnesses, rooted=problem.rooted)
+    return stemma_of(parents, collation.witnesses, rooted=problem.rooted)
+
+
 def expectations(
     rng_key: Array, model: CopyModel, problem: Problem, tree: Tree, rates: Array
 ) -> Expectations:
@@ -208,13 +221,15 @@ def expectations(
     def of_chunk(block_key: Array, chunk: Block, index: Array) -> Expectations:
         transitions = build_transitions(model, chunk)
         upward, scores = pass_up(transitions, chunk.evidence, tree), pair_scores(transitions, rates)
-        if problem.exact:
+        chunk_key = jax.random.fold_in(block_key, index)
+        if model.has_edge_effects:
+            edges, marginals = weights_by_copy(chunk_key, transitions, upward, tree, rates)
+            scores = scores._replace(alone=jnp.zeros_like(scores.alone))
+        elif problem.exact:
             marginals = pass_down(transitions, upward, tree)
             edges = exact_weights(transitions, upward, marginals, tree, scores)
         else:
-            edges, marginals = sampled_weights(
-                jax.random.fold_in(block_key, index), transitions, upward, tree, scores
-            )
+            edges, marginals = sampled_weights(chunk_key, transitions, upward, tree, scores)
         edges += (scores.alone[:, None] * marginals).sum(axis=(2, 3, 4))[:, None]
         roots = (marginals * jnp.log(transitions.root + TINY) * transitions.weight).sum(axis=(1, 2, 3))
         return Expectations((transitions.weight * upward.log_likelihood).sum(), edges, roots)
@@ -241,7 +256,7 @@ def step(rng_key: Array, state: State, problem: Problem, noise: Array | float = 
     tree, limits = state.tree, problem.limits
     draw_key, noise_key = jax.random.split(rng_key)
     model, log_prior = constrain(problem.model, state.point)
-    rates = jnp.ones(1) if model.edge_shape is None else jnp.asarray(_EDGE_RATES)
+    rates = jnp.ones(1) if model.edge_shape is None else jnp.asarray(_EDGE_RATES, tree.rates.dtype)
     log_likelihood, edges, roots = expectations(draw_key, model, problem, tree, rates)
     objective = log_likelihood + log_prior + _rates_prior(model, tree)
 

@@ -9,9 +9,9 @@ from variorum.errors import InputError
 from variorum.inference.stemmata.known_stemma import fit_parameters
 from variorum.inference.stemmata.screening import without_blank_witnesses
 from variorum.inference.summaries.stemma_fit import StemmaFit
-from variorum.models.copying.interface import CopyModel
 from variorum.models.copying.scribal import scribal_model
 from variorum.models.likelihood.evaluate import lay_out, pointwise_log_likelihood, with_rates
+from variorum.models.likelihood.validation import ModelOrPriors
 from variorum.texts.collation import Collation
 from variorum.texts.collation.choices import without_witnesses
 from variorum.texts.sites.coding import Coding
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 def compare_stemmata(
     collation: Collation,
     stemmata: Mapping[str, Stemma],
-    model: CopyModel | None = None,
+    model: ModelOrPriors = None,
     *,
     coding: Coding = "events",
 ) -> "pd.DataFrame":
@@ -56,7 +56,8 @@ def compare_stemmata(
             raise InputError(f"{name}: {error}") from error
         by_unit[name] = _log_likelihood_by_unit(fit, coding)
         rows[name] = {
-            "score": by_unit[name].sum() - len(fit.stemma.edges) * (model.edge_shape is not None),
+            "score": by_unit[name].sum()
+            - len(fit.stemma.edges) * bool(fit.model and fit.model.edge_shape is not None),
             "log_likelihood": by_unit[name].sum(),
             "changes": sum(row[2] for row in fit.edge_rows()),
             "lost": len(fit.stemma.lost),

@@ -15,7 +15,7 @@ from variorum.formats.netcdf import groups_to_datatree
 from variorum.inference.ascent import ascend
 from variorum.inference.contamination.claims import with_claims
 from variorum.inference.contamination.given import trace_given
-from variorum.inference.summaries.assembly import Estimate, assemble
+from variorum.inference.summaries.assembly import Estimate, assemble, labels_of
 from variorum.inference.summaries.checks import model_checks
 from variorum.inference.summaries.stemma_fit import StemmaFit
 from variorum.inference.summaries.storage import posterior_variables, unit_coordinates
@@ -23,6 +23,7 @@ from variorum.models.copying.interface import CopyModel
 from variorum.models.copying.parameters import (
     constrain,
     edge_rate_prior,
+    edge_rates_name,
     parameter_values,
     priors,
     starting_point,
@@ -30,12 +31,13 @@ from variorum.models.copying.parameters import (
 from variorum.models.likelihood.evaluate import lay_out, total_log_likelihood
 from variorum.models.likelihood.network import dashed_edges_of
 from variorum.models.likelihood.patterns import Block, Patterns
+from variorum.models.likelihood.validation import ModelOrPriors, ready
 from variorum.models.trees.constraints import Constraints
-from variorum.models.trees.tree import Tree, edge_rows
+from variorum.models.trees.tree import Tree, edge_rows, parents_of
 from variorum.runtime.compiling import compiled
 from variorum.runtime.workers import in_threads
 from variorum.texts.collation import Collation
-from variorum.texts.sites.coding import Coding
+from variorum.texts.sites.coding import Coding, code
 from variorum.texts.stemma import Stemma
 
 if TYPE_CHECKING:
@@ -70,8 +72,9 @@ class _Problem(NamedTuple):
 
 
 def _prepare(
-    collation: Collation, stemma: Stemma, model: CopyModel, coding: Coding
+    collation: Collation, stemma: Stemma, model: ModelOrPriors, coding: Coding
 ) -> tuple[_Problem, Patterns, list[str]]:
+    model = ready(model, code(collation, coding), parents_of(stemma, collation.witnesses)[1])
     patterns, tree, names = lay_out(collation, stemma, model, coding)
     copies = np.flatnonzero((tree.on_host() >= 0) & (model.edge_shape is not None))
     return _Problem(model, patterns.blocks, tree, jnp.asarray(copies)), patterns, names
@@ -100,7 +103,7 @@ def _traced(problem: _Problem, patterns: Patterns, dashed: list[tuple[int, int]]
 
 
 def fit_parameters(
-    collation: Collation, stemma: Stemma, model: CopyModel, *, coding: Coding = "events"
+    collation: Collation, stemma: Stemma, model: ModelOrPriors, *, coding: Coding = "events"
 ) -> StemmaFit:
     """Keep the stemma, and set each parameter that has a prior, and each edge's rate, to its posterior mode.
 
@@ -168,10 +171,10 @@ def _draw(
 def sample_parameters(
     collation: Collation,
     stemma: Stemma,
-    model: CopyModel,
+    model: ModelOrPriors,
     *,
     engine: Literal["nuts", "svi"] = "nuts",
-    coding: Coding = "verbatim",
+    coding: Coding = "events",
     num_chains: int = 2,
     num_draws: int = 500,
     seed: int = 0,
@@ -189,9 +192,9 @@ def sample_parameters(
         raise InputError("There must be at least one chain and one draw, and the seed cannot be negative.")
     if engine not in ("nuts", "svi"):
         raise InputError(f"Unknown engine {engine!r}. Choose nuts or svi.")
-    if not priors(model) and model.edge_shape is None:
-        raise InputError("Nothing to estimate. Give a parameter a prior, as in Uniform(alpha=Beta(1, 10)).")
     problem, patterns, names = _prepare(collation, stemma, model, coding)
+    if not priors(model := problem.model) and model.edge_shape is None:
+        raise InputError("Nothing to estimate. Give a parameter a prior, as in Uniform(alpha=Beta(1, 10)).")
     patterns = _traced(problem, patterns, dashed_edges_of(stemma, problem.tree.on_host(), names))
     problem = problem._replace(blocks=patterns.blocks)
     draw = partial(_draw, seed, problem=problem, engine=engine, num_chains=num_chains, num_draws=num_draws)
@@ -199,12 +202,15 @@ def sample_parameters(
     values, rates, diverging = jax.tree.map(lambda *parts: np.concatenate(parts), *runs)
     parents = problem.tree.on_host()
     edges, all_rates = edge_rows(parents), list(rates.reshape(-1, rates.shape[-1])[:, : len(parents)])
-    posterior = values | ({"rate": rates[..., edges[:, 1]]} if len(problem.copies) else {})
-    groups = {"posterior": posterior_variables(posterior, {"rate": ["edge"]})}
+    rate_name, labels = edge_rates_name(model), labels_of(model)
+    posterior = values | ({rate_name: rates[..., edges[:, 1]]} if len(problem.copies) else {})
+    groups = {"posterior": posterior_variables(posterior, {**labels["dims"], rate_name: ["edge"]})}
     if checks:
         trees = [parents] * len(all_rates)
         groups |= model_checks(patterns, model, values, trees, all_rates, num_chains, seed)
     if diverging is not None:
         groups["sample_stats"] = posterior_variables({"diverging": diverging})
     coords = {"edge": [f"{names[a]} -> {names[b]}" for a, b in edges], "unit": unit_coordinates(collation)}
-    return groups_to_datatree(groups, {"model": "copying", "engine": engine}, coords=coords)
+    return groups_to_datatree(
+        groups, {"model": "copying", "engine": engine}, coords=labels["coords"] | coords
+    )

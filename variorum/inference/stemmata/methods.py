@@ -18,6 +18,7 @@ from variorum.inference.summaries.stemma_fit import StemmaFit
 from variorum.models.copying.interface import CopyModel
 from variorum.models.copying.scribal import scribal_model
 from variorum.models.copying.uniform import Uniform
+from variorum.models.likelihood.validation import ModelOrPriors, ready
 from variorum.models.trees.constraints import Constraints
 from variorum.runtime.workers import parallel_map
 from variorum.texts.collation import Collation
@@ -44,11 +45,12 @@ def infer_stemma(
     method: Method = "posterior",
     seed: int = 0,
     *,
-    model: CopyModel | None = None,
+    model: ModelOrPriors = None,
     coding: Coding | None = None,
     constraints: Constraints | None = None,
     search: semstem.Search | None = None,
     sampling: driver.Sampling | None = None,
+    resume: StemmaFit | None = None,
     paper: bool = False,
     bifurcating: bool = False,
     bootstrap: int = 0,
@@ -62,9 +64,13 @@ def infer_stemma(
     Args:
         method: "posterior" samples stemmata and gives support; "semstem" is structural EM; "chow-liu"
             assumes that nothing is lost; "nj" is neighbour joining.
-        coding: See `variorum.code`. "events" by default, but for "nj" the published benchmarks' "paper".
+        model: A copy model, or a NumPyro function that draws parameters and returns one.
+        coding: See `variorum.code`. "events" by default, though "nj" then takes its distances from the
+            published benchmarks' "paper".
         search: Settings of Semstem.
         sampling: Settings of the posterior.
+        resume: A posterior, saved or not, to sample further with the same model and settings. The result
+            has its draws and `sampling.draws` more in each chain, or as many again.
         paper: With "semstem", use the paper's model, coding and search as they are printed.
         bifurcating: Return SEMPHY's form, with witnesses as leaves and two copies of each lost manuscript.
         bootstrap: For the other methods than "posterior", how many replicates give the support.
@@ -78,21 +84,25 @@ def infer_stemma(
         raise InputError("The seed and the number of bootstrap replicates cannot be negative.")
     if method == "posterior" and (paper or bootstrap):
         raise InputError("The paper's settings and the bootstrap are for the other methods, such as semstem.")
+    if method != "posterior" and (resume or (constraints and constraints.prior)):
+        raise InputError('Resuming, and a prior on stemmata, need method="posterior".')
     if paper:
         coding, search = coding or "paper", search or semstem.PAPER
-    coding, constraints = coding or ("paper" if method == "nj" else "events"), constraints or Constraints()
+    is_benchmark = method == "nj" and coding is None
+    coding, constraints = coding or "events", constraints or Constraints()
     search, sampling = search or semstem.Search(), sampling or driver.Sampling()
     sites = code(without_blank_witnesses(collation), coding)
     if screen:
         require_evidence(sites)
-    settings: dict[str, Any] = {"seed": seed, "coding": coding, "constraints": asdict(constraints)}
+    settings: dict[str, Any] = {"seed": seed, "coding": coding, "constraints": constraints.described()}
     notes: tuple[str, ...] = ()
+    model = None if model is None else ready(model, sites)
 
     if method == "posterior":
         from variorum.inference.stemmata.posterior import posterior_fit
 
         given = (sites, model or default_model(), constraints, sampling, seed, settings)
-        if fit := posterior_fit(*given, bifurcating=bifurcating, progress=progress):
+        if fit := posterior_fit(*given, bifurcating=bifurcating, progress=progress, resume=resume):
             return fit
         method = "semstem"
         notes = (
@@ -101,9 +111,10 @@ def infer_stemma(
 
     model = model or default_model(method, paper=paper)
     search = search.sized(sites, model)
-    estimate = point_estimate(sites, method, model, constraints, search, seed, progress, scheduler)
+    searched = code(sites.collation, "paper") if is_benchmark else sites
+    estimate = point_estimate(searched, method, model, constraints, search, seed, progress, scheduler)
     replicate = partial(
-        bootstrap_tree, sites=sites, method=method, model=model, constraints=constraints, settings=search
+        bootstrap_tree, sites=searched, method=method, model=model, constraints=constraints, settings=search
     )
     seeds = np.random.default_rng([seed, 1]).integers(2**31, size=bootstrap).tolist()
     draws = _replicates(replicate, seeds, jobs, scheduler, progress)

@@ -6,25 +6,26 @@ from typing import Any
 
 import jax
 import numpy as np
+from jaxtyping import Bool
 
 from variorum.inference.contamination.claims import with_claims, with_dashed_edges
 from variorum.inference.contamination.mixtures import Scales
-from variorum.inference.contamination.search import Findings, find_mixtures, without_borrowings
+from variorum.inference.contamination.search import Findings, find_mixtures
 from variorum.inference.sampler import chain, driver
+from variorum.inference.sampler.resuming import check_resumable, resumed, trace_name
 from variorum.inference.sampler.samples import Samples
-from variorum.inference.stemmata.distances import neighbour_joining, site_distances
 from variorum.inference.stemmata.exemplars import SeparativeErrors
-from variorum.inference.summaries.assembly import Estimate, assemble
+from variorum.inference.summaries.assembly import Estimate, assemble, describe
 from variorum.inference.summaries.checks import model_checks
 from variorum.inference.summaries.consensus import least_expected_loss, split_rates
+from variorum.inference.summaries.record import ChainRecord
 from variorum.inference.summaries.reliance import recorded_share, tempering_power
 from variorum.inference.summaries.rooting import at_likeliest_root
 from variorum.inference.summaries.stemma_fit import StemmaFit
 from variorum.models.copying.interface import CopyModel
-from variorum.models.copying.parameters import with_values
-from variorum.models.likelihood.patterns import Patterns, build_patterns
-from variorum.models.trees.constraints import Constraints, Limits, build_limits
-from variorum.models.trees.pruning import enforce_limits, prune
+from variorum.models.copying.parameters import at_median
+from variorum.models.likelihood.patterns import Patterns
+from variorum.models.trees.constraints import Constraints
 from variorum.texts.sites import Sites
 
 _ROUNDS = 2
@@ -40,28 +41,41 @@ def posterior_fit(
     *,
     bifurcating: bool,
     progress: bool,
+    resume: StemmaFit | None = None,
 ) -> StemmaFit | None:
     """None where the input is too large for even a short run."""
     num_witnesses = sites.collation.num_witnesses
-    capacity = chain.capacity(num_witnesses)
-    patterns = build_patterns(sites, model, capacity)
-    limits = build_limits(constraints, sites.collation, capacity)
-    power, recorded = sampling.power or tempering_power(sites), recorded_share(sites)
-    problem = chain.prepare(patterns, model, limits, odds=sampling.odds, power=power, recorded=recorded)
-    if not driver.is_feasible(problem, num_witnesses, sampling):
+    problem, patterns, limits = chain.lay_out(sites, model, constraints, sampling.odds, sampling.power)
+    if not (sampling.draws or resume or driver.is_feasible(problem, num_witnesses, sampling)):
         return None
-    rng = np.random.default_rng(seed)
-    trees = [_starting_tree(sites, limits, rng) for _ in range(sampling.chains)]
-    starts = [chain.init(problem, parents, num_witnesses) for parents in trees]
+    power = sampling.power or tempering_power(sites)
+    settings = settings | asdict(sampling) | {"power": power, "recorded": recorded_share(sites)}
     seeks_mixtures = sampling.contamination and num_witnesses > 3
     scales = Scales(patterns, power, sampling.odds, limits) if seeks_mixtures else None
-    sampled, findings = patterns, None
+    set_aside, findings = np.zeros((num_witnesses, len(sites)), bool), None
+
+    if resume:
+        check_resumable(resume, sites.collation, problem, settings | {"model": describe(model)})
+        assert resume.chains and resume.convergence
+        (earlier, starts), set_aside = resumed(resume, problem), resume.chains.set_aside
+        problem = problem._replace(blocks=_without(patterns, set_aside).blocks)
+        rng = np.random.default_rng([seed, resume.convergence.steps])
+    else:
+        rng = np.random.default_rng(seed)
+        trees = [chain.starting_tree(sites, limits, rng) for _ in range(sampling.chains)]
+        starts = [chain.init(problem, parents, num_witnesses) for parents in trees]
 
     with driver.Chains(problem, starts, sampling, rng, progress) as chains:
-        pilot = chains.warm_up()
-        if scales:
-            sampled, findings = _unmix(chains, pilot, scales, patterns)
-        samples, convergence = chains.sample()
+        if resume and resume.convergence:
+            chains.steps = resume.convergence.steps
+            samples = earlier.followed_by(chains.draw(sampling.draws or earlier.num_draws))
+        else:
+            pilot = chains.warm_up()
+            if scales:
+                set_aside, findings = _unmix(chains, pilot, scales, patterns)
+            samples = chains.draw(sampling.draws) if sampling.draws else chains.sample()
+    convergence = driver.judge(samples, model, chains.steps)
+    step_sizes = np.array([state.log_step_sizes for state in chains.states])
 
     errors = SeparativeErrors(sites.collation, constraints)
     samples = samples._replace(pruned=list(map(errors.without_false_exemplars, samples.pruned)))
@@ -74,7 +88,6 @@ def posterior_fit(
     found = find_mixtures(scales, patterns, summary, findings).mixtures if scales and not bifurcating else []
     shown, claims = with_dashed_edges(summary, found, sites)
     shown = shown.bifurcated(num_witnesses) if bifurcating else shown
-    settings = settings | asdict(sampling) | {"power": power, "recorded": recorded}
     fit = with_claims(
         assemble(sites, "posterior", shown, constraints, samples.pruned, settings), claims, sites
     )
@@ -83,46 +96,46 @@ def posterior_fit(
         fit,
         trace=_trace(samples, num_witnesses),
         convergence=convergence,
-        checks_fn=partial(model_checks, sampled, model, *draws),
+        checks_fn=partial(model_checks, _without(patterns, set_aside), model, *draws),
+        dims={trace_name(name): dims for name, dims in fit.dims.items()},
+        chains=ChainRecord(
+            np.asarray(samples.draws.parents), np.asarray(samples.draws.rates), step_sizes, set_aside
+        ),
     )
 
 
 def _unmix(
     chains: driver.Chains, pilot: Samples, scales: Scales, patterns: Patterns
-) -> tuple[Patterns, Findings]:
-    """Move the chains on to patterns without the readings from second exemplars.
+) -> tuple[Bool[np.ndarray, "witness site"], Findings]:
+    """Move the chains on to patterns without the readings from second exemplars, and say which those are.
 
-    Those pull a witness between its sources, and bend the whole tree.
+    They pull a witness between its sources, and bend the whole tree.
     """
-    sampled, set_aside, findings = patterns, set[bytes](), None
+    count, mixed, findings = scales.num_witnesses, set[bytes](), None
+    set_aside = np.zeros((count, len(patterns.sites)), bool)
     for _ in range(_ROUNDS):
-        findings = find_mixtures(
-            scales, patterns, _summary(pilot, chains.problem, scales.num_witnesses), findings
-        )
-        before, set_aside = (
-            set_aside,
-            {x.branch.members[: scales.num_witnesses].tobytes() for x in findings.probable},
-        )
-        if set_aside == before:
+        findings = find_mixtures(scales, patterns, _summary(pilot, chains.problem, count), findings)
+        before, mixed = mixed, {x.branch.members[:count].tobytes() for x in findings.probable}
+        if mixed == before:
             break
-        sampled = without_borrowings(patterns, findings.probable)
-        pilot = chains.switch_to(chains.problem._replace(blocks=sampled.blocks))
+        set_aside[:] = False
+        for mixture in findings.probable:
+            set_aside |= mixture.branch.members[:count, None] & mixture.borrowed
+        pilot = chains.switch_to(chains.problem._replace(blocks=_without(patterns, set_aside).blocks))
     assert findings is not None
-    return sampled, findings
+    return set_aside, findings
 
 
-def _starting_tree(sites: Sites, limits: Limits | None, rng: np.random.Generator) -> np.ndarray:
-    """Neighbour joining on a bootstrap sample, so that the chains start apart."""
-    num_witnesses = sites.collation.num_witnesses
-    parents = neighbour_joining(site_distances(sites.resampled(rng)))
-    return enforce_limits(prune(parents, num_witnesses, rooted=False), num_witnesses, limits)
+def _without(patterns: Patterns, cells: Bool[np.ndarray, "witness site"]) -> Patterns:
+    for sites in np.unique(cells[cells.any(axis=1)], axis=0):
+        patterns = patterns.without((cells == sites).all(axis=1), sites)
+    return patterns
 
 
 def _summary(samples: Samples, problem: chain.Problem, num_witnesses: int) -> Estimate:
     parents = least_expected_loss(samples.pruned, num_witnesses)
     rates = _mean_rates(samples, parents, problem.model, num_witnesses, rooted=problem.rooted)
-    medians = {name: np.median(values, axis=(0, 1)) for name, values in samples.draws.values.items()}
-    return Estimate(parents, rates, jax.device_get(with_values(problem.model, medians)))
+    return Estimate(parents, rates, jax.device_get(at_median(problem.model, samples.draws.values)))
 
 
 def _mean_rates(
@@ -134,9 +147,8 @@ def _mean_rates(
 
 
 def _trace(samples: Samples, num_witnesses: int) -> dict[str, Any]:
-    """The model's own alpha is that of an edge of rate 1; the one reported is the mean over the edges."""
     draws = samples.draws
-    trace = {("base_alpha" if name == "alpha" else name): value for name, value in draws.values.items()}
+    trace = {trace_name(name): value for name, value in draws.values.items()}
     if np.isfinite(np.asarray(draws.alpha)).all():
         trace["alpha"] = draws.alpha
     num_lost = np.reshape([len(tree) - num_witnesses for tree in samples.pruned], draws.alpha.shape)

@@ -12,6 +12,7 @@ from variorum.inference.summaries.rooting import ROOT_IS_KNOWN, directed_edges, 
 from variorum.inference.summaries.stemma_fit import StemmaFit
 from variorum.models.copying.interface import CopyModel
 from variorum.models.copying.parameters import parameter_values
+from variorum.models.copying.wrapper import layers
 from variorum.models.likelihood.evaluate import require_finite
 from variorum.models.likelihood.network import DashedEdge
 from variorum.models.likelihood.patterns import node_capacity
@@ -88,16 +89,23 @@ def assemble(
         parameters=parameters,
         rates=dict(zip(stemma.names, rates.tolist(), strict=True)),
         reconstruction=reconstruct(as_written),
-        settings=settings | {"model": _describe(model)},
+        settings=settings | {"model": describe(model)},
         trace={name: np.array([[value]]) for name, value in parameters.items()},
         draws=tuple(draws),
         root_probabilities=None if roots is None else dict(zip(stemma.names, roots.tolist(), strict=True)),
         habits=sites.habits,
         recurrence=float(marginals.changes.sum() / max(len(sites.variant_sizes), 1)),
         model=model,
+        **labels_of(model),
     )
 
 
-def _describe(model: CopyModel) -> str:
+def labels_of(model: CopyModel) -> dict[str, Any]:
+    """The `dims` and `coords` of the model's parameters."""
+    layout = next((x.layout for x in layers(model) if hasattr(x, "layout")), None)
+    return {"dims": layout.dims if layout else {}, "coords": layout.coords if layout else {}}
+
+
+def describe(model: CopyModel) -> str:
     base = getattr(model, "base", None)
-    return type(model).__name__ + (f"({_describe(base)})" if isinstance(base, CopyModel) else "")
+    return type(model).__name__ + (f"({describe(base)})" if isinstance(base, CopyModel) else "")

@@ -14,7 +14,7 @@ from variorum.models.copying.parameters import Values, with_values
 from variorum.models.likelihood.evaluate import pointwise_log_likelihood
 from variorum.models.likelihood.forward import draw_collation
 from variorum.models.likelihood.patterns import Block, Patterns, build_patterns, loose_shapes
-from variorum.models.trees.tree import Tree, padded_tree
+from variorum.models.trees.tree import Tree, padded_tree, stacked
 from variorum.runtime.compiling import compiled
 from variorum.runtime.loops import at, put
 from variorum.runtime.workers import in_threads
@@ -80,9 +80,8 @@ def model_checks(
         padded = np.resize(chosen, at_once)
         own = {name: value[np.unravel_index(padded, index.shape)] for name, value in values.items()}
         each = [padded_tree(trees[draw], capacity, rates[draw]) for draw in padded]
-        stacked = Tree._make(map(np.stack, zip(*each, strict=True)))
         seeds = ((seed % 2**31 + padded) % 2**31).astype(np.int32)
-        return np.asarray(function(model, blocks, (own, stacked, seeds), len(chosen)))[: len(chosen)]
+        return np.asarray(function(model, blocks, (own, stacked(each), seeds), len(chosen)))[: len(chosen)]
 
     def pointwise(chosen: np.ndarray) -> np.ndarray:
         by_unit = patterns.by_unit(computed(_pointwise, patterns.blocks, chosen))

@@ -1,6 +1,6 @@
 """Whether the chains agree, in numbers and in words."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,8 +15,8 @@ MOST_R_HAT, LEAST_EFFECTIVE_DRAWS, MOST_DISAGREEMENT = 1.03, 200, 0.04
 class Convergence:
     """Attributes:
     steps: How many steps each chain took, warm-up included.
-    r_hat: The larger split R-hat of the log likelihood and alpha.
-    effective_draws: The smaller of their effective sample sizes.
+    r_hat: The largest split R-hat of the ranks of the log likelihood, alpha and every parameter.
+    effective_draws: The smallest of their effective sample sizes.
     disagreement: The standard deviation between chains of a split's support, averaged over the
         splits that some chain gives 0.1 or more.
     """
@@ -45,20 +45,26 @@ class Convergence:
 
 
 def assess(
-    log_likelihood: Float[np.ndarray, "chain draw"],
-    alpha: Float[np.ndarray, "chain draw"],
+    traces: Mapping[str, Float[np.ndarray, "chain draw ..."]],
     splits: Sequence[Sequence[set[int]]],
     steps: int,
 ) -> Convergence:
+    """A trace that is not finite fails."""
     from numpyro.diagnostics import effective_sample_size, split_gelman_rubin
+    from scipy.special import ndtri
 
     supports = [split_frequencies(own) for own in splits]
     common = {split for support in supports for split, share in support.items() if share >= 0.1}
     disagreement = np.mean([np.std([support.get(x, 0) for support in supports], ddof=1) for x in common])
-    traces = [
-        trace.astype(float) for trace in (log_likelihood, alpha) if np.ptp(trace) > 1e-6 * np.abs(trace).max()
-    ]
-    r_hat = max((split_gelman_rubin(trace) for trace in traces), default=1)
-    sizes = (effective_sample_size(trace) for trace in traces)
-    effective = min((size for size in sizes if size > 0), default=log_likelihood.size)
-    return Convergence(steps, float(r_hat), float(min(effective, log_likelihood.size)), float(disagreement))
+    columns = np.concatenate([np.reshape(x, (*x.shape[:2], -1)) for x in traces.values()], axis=2)
+    flat = columns.reshape(-1, columns.shape[2])
+    if not np.isfinite(flat).all():
+        return Convergence(steps, np.inf, 0.0, float(disagreement))
+    # Ranks, since a prior may have a tail too heavy for a variance. Rounding alone is no variation.
+    varying = [x for x in flat.T if np.ptp(x) > 1e-6 * np.abs(x).max()]
+    ranks = [np.searchsorted(np.sort(x), x) + np.searchsorted(np.sort(x), x, "right") for x in varying]
+    scores = [ndtri(x / (2 * len(flat))).reshape(columns.shape[:2]) for x in ranks]
+    r_hat = max((np.nan_to_num(split_gelman_rubin(x), nan=np.inf) for x in scores), default=1)
+    sizes = (effective_sample_size(x) for x in scores)
+    effective = min((size for size in sizes if size > 0), default=len(flat))
+    return Convergence(steps, float(r_hat), float(min(effective, len(flat))), float(disagreement))

@@ -35,11 +35,10 @@ def _of_chunk(model: CopyModel, block: Block, start: Array, tree: Tree) -> tuple
     transitions = build_transitions(model, chunk)
     upward = pass_up(transitions, chunk.evidence, tree)
     marginals = pass_down(transitions, upward, tree)
-    chance = jax.vmap(transitions.chance_at)(tree.rates)
+    rates = transitions.rates_at_nodes(tree.rates)
+    chance = jax.vmap(transitions.chance_at)(rates)
     stays = 1 - chance + chance * transitions.target_diagonal
-    cavities = jax.vmap(partial(transitions.cavity, floor=TINY))(
-        marginals[tree.parents], upward.below, tree.rates
-    )
+    cavities = jax.vmap(partial(transitions.cavity, floor=TINY))(marginals[tree.parents], upward.below, rates)
     unchanged = cavities * stays * upward.below
     changes = ((1 - unchanged.sum(axis=(1, 2))) * chunk.counts).sum(axis=1)
     return marginals.sum(axis=1), changes, (transitions.weight * upward.log_likelihood).sum()

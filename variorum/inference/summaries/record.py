@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float, Int
 
 from variorum.inference.summaries.convergence import Convergence
 from variorum.inference.summaries.reconstruction import Reconstruction
@@ -45,6 +45,19 @@ class Contamination:
     borrowed: tuple[int, ...] = ()
 
 
+class ChainRecord(NamedTuple):
+    """The sampler's own form of its draws, from which it can go on; see `models.trees.binary`.
+
+    Attributes:
+        set_aside: The cells that it took as lacunae, since they came from a second exemplar.
+    """
+
+    parents: Int[np.ndarray, "chain draw node"]
+    rates: Float[np.ndarray, "chain draw node"]
+    log_step_sizes: Float[np.ndarray, "chain direction"]
+    set_aside: Bool[np.ndarray, "witness site"]
+
+
 @dataclass(frozen=True, eq=False)
 class StemmaRecord:
     """A stemma with all that is known about it. Its nodes are the collation's witnesses, then the lost.
@@ -60,6 +73,7 @@ class StemmaRecord:
         contamination: Each manuscript's best account as a mixture, the strongest first.
         habits: The scribes' habits, in which no agreement was taken as a sign of kinship.
         recurrence: How often a variant has to arise in `stemma`, on average; 1 where all fit it.
+        dims, coords: The names of a parameter's own axes in `trace`, and the labels along each.
         model: The copy model at its estimates. It is code, so a loaded fit has None.
     """
 
@@ -79,6 +93,9 @@ class StemmaRecord:
     convergence: Convergence | None = None
     notes: tuple[str, ...] = ()
     recurrence: float | None = None
+    dims: Mapping[str, list[str]] = field(default_factory=dict)
+    coords: Mapping[str, list[Any]] = field(default_factory=dict)
+    chains: ChainRecord | None = None
     model: CopyModel | None = None
     checks_fn: Callable[[], "Groups"] = field(default=dict, repr=False)
 

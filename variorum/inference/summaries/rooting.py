@@ -7,7 +7,8 @@ from variorum.inference.summaries.reliance import tempering_power
 from variorum.models.copying.interface import CopyModel
 from variorum.models.likelihood.evaluate import require_finite, total_log_likelihood
 from variorum.models.likelihood.patterns import build_patterns, node_capacity
-from variorum.models.trees.constraints import Limits
+from variorum.models.trees.constraints import Limits, is_rooted
+from variorum.models.trees.priors import Pedigree
 from variorum.models.trees.pruning import enforce_limits, prune
 from variorum.models.trees.relations import ancestry, path_lengths
 from variorum.models.trees.tree import edge_rows, reroot, reroot_with_rates, tree_from_parents
@@ -24,20 +25,23 @@ _MOST_DOUBT, _LEAST_FALL = 0.05, 5
 def root_probabilities(
     sites: Sites, model: CopyModel, parents: np.ndarray, rates: np.ndarray, limits: Limits | None
 ) -> Float[np.ndarray, " node"]:
-    """The tempered posterior of the root, all nodes that the limits allow being equally likely beforehand."""
+    """The tempered posterior of the root. Without a prior, all that the limits allow start equal."""
     capacity = node_capacity(max(len(parents), 2 * sites.collation.num_witnesses))
-    blocks = () if model.symmetric else build_patterns(sites, model, capacity).blocks
-    scores = np.zeros(len(parents))
+    blocks = () if not is_rooted(model, None) else build_patterns(sites, model, capacity).blocks
+    scores, num_witnesses = np.zeros(len(parents)), sites.collation.num_witnesses
     for root in range(len(parents)):
         turned, turned_rates = reroot_with_rates(parents, rates, root)
         if limits is not None and not limits.admit(turned, sites.collation.num_witnesses):
             scores[root] = -np.inf
         elif blocks:
-            scores[root] = total_log_likelihood(
+            scores[root] = tempering_power(sites) * total_log_likelihood(
                 model, blocks, tree_from_parents(turned, capacity, turned_rates)
             )
+        if limits is not None and limits.prior is not None:
+            pruned = prune(turned, num_witnesses, rooted=True)
+            scores[root] += limits.prior(Pedigree.of(pruned, num_witnesses, len(limits.allowed)))
     require_finite(scores.max())
-    weights = np.exp(tempering_power(sites) * (scores - scores.max()))
+    weights = np.exp(scores - scores.max())
     return weights / weights.sum()
 
 

@@ -14,8 +14,11 @@ from variorum.inference.summaries.evidence import edge_evidence
 from variorum.inference.summaries.lines import surviving_exemplars
 from variorum.inference.summaries.record import Contamination, StemmaRecord
 from variorum.inference.summaries.storage import load_stemma_fit, save_stemma_fit, stemma_datatree
+from variorum.models.trees.binary import contract
+from variorum.models.trees.tree import stemma_of
 from variorum.texts.collation import LACUNA
 from variorum.texts.collation.running_text import running_text
+from variorum.texts.stemma import Stemma
 from variorum.texts.wording import counted
 
 if TYPE_CHECKING:
@@ -43,6 +46,18 @@ class StemmaFit(StemmaRecord):
     def edges(self) -> "pd.DataFrame":
         """Each edge with its expected changes, and its support; see `lines.line_support`."""
         return _table(self.edge_rows(), "parent child changes support")
+
+    def stemmata(self) -> list[Stemma]:
+        """Each posterior or bootstrap tree, chain after chain. The posterior's have the rate of each edge."""
+        count, rooted, stemmata = self.collation.num_witnesses, self.root_probabilities is not None, []
+        for row, parents in enumerate(self._require_draws()):
+            rates = None
+            if self.chains:
+                place = divmod(row, self.chains.parents.shape[1])
+                tree, own = contract(self.chains.parents[place], self.chains.rates[place], count)
+                rates = consensus.split_rates([tree], [own], parents, count, rooted=rooted)
+            stemmata.append(stemma_of(parents, self.collation.witnesses, rooted=rooted, rates=rates))
+        return stemmata
 
     def families(self, least: float = 0.05) -> "pd.DataFrame":
         """Every group of witnesses with at least this support, in the stemma or not."""

@@ -11,7 +11,7 @@ from variorum.errors import InputError
 from variorum.formats.netcdf import groups_to_datatree, read_groups, write_groups
 from variorum.inference.summaries.convergence import Convergence
 from variorum.inference.summaries.reconstruction import Reconstruction
-from variorum.inference.summaries.record import Contamination, StemmaRecord
+from variorum.inference.summaries.record import ChainRecord, Contamination, StemmaRecord
 from variorum.texts.collation import Collation, Inset
 from variorum.texts.sites import Habit
 from variorum.texts.stemma import Stemma
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _PADDING = -2
 _SINCE_VERSION_2 = ("arrows", "contamination_support")
+_CHAIN_DIMS = (*[("chain", "draw", "fork")] * 2, ("chain", "direction"), ("witness", "site"))
 _CHECKS = ("observed_data", "log_likelihood", "posterior_predictive")
 
 
@@ -46,8 +47,9 @@ def _arviz_parts(fit: StemmaRecord) -> tuple[dict[str, Any], dict[str, Any]]:
     if stemma.support is not None:
         edges["support"] = (("edge",), stemma.support)
     data = {"states": (("witness", "unit"), fit.collation.states), **edges}
-    groups = {"posterior": posterior_variables(fit.trace), **fit.checks, "constant_data": data}
+    groups = {"posterior": posterior_variables(fit.trace, fit.dims), **fit.checks, "constant_data": data}
     coords = {
+        **fit.coords,
         "witness": fit.collation.witnesses,
         "node": stemma.names,
         "edge": [f"{parent} -> {child}" for parent, child in stemma.named_edges],
@@ -76,6 +78,10 @@ def save_stemma_fit(fit: StemmaRecord, path: str | os.PathLike[str], *, force: b
     }
     if fit.draws:
         groups["fit"]["tree_parents"] = (("tree", "tree_node"), trees)
+    if fit.chains:
+        groups["chains"] = dict(
+            zip(fit.chains._fields, zip(_CHAIN_DIMS, fit.chains, strict=True), strict=True)
+        )
     kept = ("unit_labels", "shared_text", "symbolic", "notes", "unit_types", "unit_weights")
     details = {name: getattr(collation, name) for name in kept}
     attrs = {
@@ -86,6 +92,8 @@ def save_stemma_fit(fit: StemmaRecord, path: str | os.PathLike[str], *, force: b
         "stemma": {name: getattr(stemma, name) for name in ("rooted", "contamination", *_SINCE_VERSION_2)},
         "habits": fit.habits,
         "recurrence": fit.recurrence,
+        "dims": fit.dims,
+        "coords": fit.coords,
         "contamination": [asdict(case) for case in fit.contamination],
         "convergence": fit.convergence and asdict(fit.convergence),
         **{
@@ -147,6 +155,11 @@ def load_stemma_fit[Fit: StemmaRecord](path: str | os.PathLike[str], fit_class: 
             for case in attrs["contamination"]
         ),
         habits=tuple(map(Habit._make, attrs.get("habits", ()))),
+        dims=attrs.get("dims", {}),
+        coords=attrs.get("coords", {}),
+        chains=ChainRecord._make(groups["chains"][x][1] for x in ChainRecord._fields)
+        if "chains" in groups
+        else None,
         recurrence=attrs.get("recurrence"),
         convergence=attrs["convergence"] and Convergence(**attrs["convergence"]),
         notes=tuple(attrs["notes"]),

@@ -10,7 +10,8 @@ from jaxtyping import Array, Float
 from rapidfuzz.distance import Indel
 
 from variorum.errors import InputError
-from variorum.models.copying.interface import Parameter, Redraw, Site, Wrapper, require_between, static
+from variorum.models.copying.interface import Parameter, Redraw, Site, require_between, static
+from variorum.models.copying.wrapper import Wrapper
 from variorum.texts.collation import OMISSION, Collation
 from variorum.texts.sites import Kind, SiteText
 from variorum.texts.sites.coding import bare_word
@@ -78,7 +79,7 @@ class OneWay(Wrapper):
         return _reweighted(super().transition(site), site, factors)
 
     def root(self, site: Site) -> Array:
-        base = self.base.root(site)
+        base = super().root(site)
         seen = base * site.seen * jnp.where(site.features[type(self).__name__], self.reversal, 1)
         return jnp.where(site.seen, seen * (base * site.seen).sum() / seen.sum(), base)
 

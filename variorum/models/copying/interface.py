@@ -43,6 +43,19 @@ class Site(NamedTuple):
         return self.seen | self.unseen
 
 
+class Edge(NamedTuple):
+    """One line of a stemma as a model sees it, known by the manuscript at its lower end.
+
+    Attributes:
+        node: That manuscript's number: the witnesses in the collation's order, and then the lost.
+        covariates: Its entry in each array that the model's `covariates` returned; 0 for a lost one.
+    """
+
+    node: Int[Array, ""]
+    is_extant: Bool[Array, ""]
+    covariates: Mapping[str, Array]
+
+
 class Redraw(NamedTuple):
     """A copying that keeps the reading or, with probability `chance`, draws one from `target`.
 
@@ -56,7 +69,7 @@ class Redraw(NamedTuple):
     def of(cls, transition: "Redraw | Float[Array, 'state state']", site: Site) -> "Redraw":
         """Any transition in this form. Of a matrix only the changes between existing states are read."""
         if isinstance(transition, Redraw):
-            return transition
+            return cls(jnp.asarray(transition.chance), jnp.atleast_2d(transition.target))
         same = jnp.eye(len(site.seen))
         changes = jnp.where(site.exists[:, None] & site.exists & (same == 0), transition, 0)
         leaving = changes.sum(axis=1)
@@ -125,6 +138,15 @@ class CopyModel:
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
 
+    pool: Any = 10.0
+    """How many readings a word can take on average, seen or not. Make it a field to estimate it.
+
+    None allows just those that survive. Constant sites then say nothing, so no rate can be estimated.
+    """
+
+    knows_unseen: ClassVar[bool] = False
+    """Whether `transition` and `root` allow for the unseen state themselves; see `opening`."""
+
     def transition(self, site: Site) -> "Redraw | Float[Array, 'state state']":
         """P(copy reads column | exemplar reads row) in an average copying. The diagonal is filled in."""
         raise NotImplementedError
@@ -132,6 +154,14 @@ class CopyModel:
     def on_edge(self, chance: Array, rate: Array) -> Array:
         """The chance of a redraw on an edge of this rate, element by element. Rate 0 must give 0."""
         return scale_odds(chance, rate)
+
+    def edge_rate(self, site: Site, edge: Edge) -> ArrayLike:
+        """What multiplies the rate of this edge at this site."""
+        return 1.0
+
+    def covariates(self, collation: Collation) -> Mapping[str, Any]:
+        """Facts about the witnesses for `edge_rate`, each with an entry for every witness."""
+        return {}
 
     def root(self, site: Site) -> Float[Array, " state"]:
         """The distribution of the archetype's reading."""
@@ -147,11 +177,23 @@ class CopyModel:
 
     def num_unseen(self, site: Site) -> ArrayLike:
         """How many readings the unseen state stands for, in an open model."""
-        return 0.0
+        return 0.0 if self.pool is None else _capped(self.pool) - jnp.minimum(site.num_readings, 2)
 
     def log_choices(self, site: Site) -> ArrayLike:
-        """In an open model, the log of the number of ways to pick the seen readings from all possible."""
-        return 0.0
+        """In an open model, the log of the number of ways to pick the seen readings from all possible.
+
+        A word starts with `pool` readings, and each that arises after the second adds one. So the j-th
+        reading is new with the chance (pool - 2) / (pool + j - 4), and this factor turns the probability
+        of k given readings into that of any k.
+        """
+        if self.pool is None:
+            return 0.0
+        pool, count, rank = _capped(self.pool), site.num_readings, jnp.arange(len(site.seen))
+        size = pool + jnp.maximum(count - 2, 0)
+        novelty = jnp.log((pool - 2 + 1e-6) / (pool + jnp.maximum(rank, 2) - 3))
+        return (
+            jnp.log(size) + (count - 1) * jnp.log(size - 1) + (novelty * ((rank >= 2) & (rank < count))).sum()
+        )
 
     def site_weight(self, site: Site) -> ArrayLike:
         """How many times the site counts."""
@@ -161,6 +203,14 @@ class CopyModel:
         """The share of sites in each class; classes are summed out."""
         return jnp.ones(1)
 
+    def log_prior(self) -> ArrayLike:
+        """The log density of whatever prior ties the parameters together."""
+        return 0.0
+
+    @property
+    def has_edge_effects(self) -> bool:
+        return type(self).edge_rate is not CopyModel.edge_rate
+
     @property
     def edge_shape(self) -> Parameter | None:
         """The shape of the gamma distribution of edge rates, or None if all edges are alike."""
@@ -169,54 +219,17 @@ class CopyModel:
     @property
     def is_open(self) -> bool:
         """Whether a copyist can write a reading that no witness preserves."""
-        return False
+        return self.pool is not None
 
     @property
     def symmetric(self) -> bool:
-        """Whether the likelihood is the same wherever the root is."""
+        """Whether the likelihood is the same wherever the root is. A fit tests that claim."""
         return False
 
     def replace(self, **changes: Any) -> Self:
         return dataclasses.replace(self, **changes)
 
 
-class Wrapper(CopyModel):
-    """A model that changes one aspect of `base` and leaves the rest to it, so that wrappers nest."""
-
-    base: CopyModel
-
-    def transition(self, site: Site) -> Redraw:
-        return Redraw.of(self.base.transition(site), site)
-
-    def on_edge(self, chance: Array, rate: Array) -> Array:
-        return self.base.on_edge(chance, rate)
-
-    def root(self, site: Site) -> Array:
-        return self.base.root(site)
-
-    def features(self, text: SiteText, collation: Collation) -> dict[str, np.ndarray]:
-        return self.base.features(text, collation)
-
-    def num_unseen(self, site: Site) -> ArrayLike:
-        return self.base.num_unseen(site)
-
-    def log_choices(self, site: Site) -> ArrayLike:
-        return self.base.log_choices(site)
-
-    def site_weight(self, site: Site) -> ArrayLike:
-        return self.base.site_weight(site)
-
-    def class_weights(self) -> Array:
-        return self.base.class_weights()
-
-    @property
-    def edge_shape(self) -> Parameter | None:
-        return self.base.edge_shape
-
-    @property
-    def is_open(self) -> bool:
-        return self.base.is_open
-
-    @property
-    def symmetric(self) -> bool:
-        return self.base.symmetric
+def _capped(pool: Array) -> Array:
+    """Readings seen only in ambiguous cells reward a larger pool, which would grow until it overflows."""
+    return jnp.minimum(pool, 10_000)

@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 from variorum.models.copying.interface import CopyModel
@@ -21,7 +22,7 @@ def _named_leaves(model: CopyModel) -> dict[str, Any]:
     """Leaves by field name, or by their whole path where two fields share a name."""
     leaves = jax.tree.leaves_with_path(model, is_leaf=is_prior)
     paths = [jax.tree_util.keystr(path, simple=True, separator=".") for path, _ in leaves]
-    names = [path.replace("base.", "").replace(".", "_") for path in paths]
+    names = [path.replace("base.", "").removeprefix("sampled.").replace(".", "_") for path in paths]
     uses = Counter(names)
     return {
         name if uses[name] == 1 else path: leaf
@@ -31,6 +32,11 @@ def _named_leaves(model: CopyModel) -> dict[str, Any]:
 
 def priors(model: CopyModel) -> dict[str, Any]:
     return {name: leaf for name, leaf in _named_leaves(model).items() if is_prior(leaf)}
+
+
+def edge_rates_name(model: CopyModel) -> str:
+    """What results call the edges' rates."""
+    return "edge_rate" if "rate" in priors(model) else "rate"
 
 
 def with_values(model: CopyModel, values: Values) -> CopyModel:
@@ -70,7 +76,26 @@ def constrain(model: CopyModel, point: Values) -> tuple[CopyModel, Float[Array, 
         values[name] = bijection(point[name])
         log_density += prior.log_prob(values[name]).sum()
         log_density += bijection.log_abs_det_jacobian(point[name], values[name]).sum()
-    return with_values(model, values), log_density
+    model = with_values(model, values)
+    return model, log_density + model.log_prior()
+
+
+def unconstrain(model: CopyModel, values: Values) -> Values:
+    return {name: _bijection(prior).inv(values[name]) for name, prior in priors(model).items()}
+
+
+def at_median(model: CopyModel, draws: Values) -> CopyModel:
+    """The model at the median of draws with axes (chain, draw).
+
+    Where a support ties a parameter's entries together, as a simplex does, it is the draw nearest to that.
+    """
+    values = {}
+    for name, prior in priors(model).items():
+        rows = np.reshape(draws[name], (-1, *prior.shape()))
+        values[name] = np.median(rows, axis=0)
+        if prior.support.event_dim and not np.all(prior.support(values[name])):
+            values[name] = rows[np.abs(rows - values[name]).reshape(len(rows), -1).sum(axis=1).argmin()]
+    return with_values(model, values)
 
 
 def edge_rate_prior(model: CopyModel) -> Callable[[Array], Array]:

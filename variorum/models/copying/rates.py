@@ -9,7 +9,8 @@ from jax.typing import ArrayLike
 from jaxtyping import Array
 
 from variorum.errors import InputError
-from variorum.models.copying.interface import Parameter, Redraw, Site, Wrapper, require_between
+from variorum.models.copying.interface import Parameter, Redraw, Site, require_between
+from variorum.models.copying.wrapper import Wrapper
 from variorum.texts.collation import Collation
 from variorum.texts.sites import Kind, SiteText
 
@@ -50,6 +51,9 @@ class RateClasses(Wrapper):
         inner, hot = jnp.divmod(site.rate_class, 2)
         rate = jnp.where(hot, self.heat, 1) / (1 + self.hot_share * (self.heat - 1))
         return super().transition(site._replace(rate_class=inner)).scaled(rate)
+
+    def root(self, site: Site) -> Array:
+        return super().root(site._replace(rate_class=site.rate_class // 2))
 
     def class_weights(self) -> Array:
         return jnp.outer(self.base.class_weights(), jnp.array([1 - self.hot_share, self.hot_share])).ravel()

@@ -2,8 +2,6 @@
 
 import jax.numpy as jnp
 import numpy as np
-from jax.typing import ArrayLike
-from jaxtyping import Array
 
 from variorum.models.copying.interface import CopyModel, Parameter, Redraw, Site, require_between
 from variorum.models.copying.parameters import is_prior
@@ -25,6 +23,8 @@ class Uniform(CopyModel):
     alpha: Parameter = 0.05
     pool: Parameter | None = None
 
+    knows_unseen = True
+
     def __post_init__(self) -> None:
         require_between("alpha", self.alpha, 0, 1)
         require_between("The pool", self.pool, 2)
@@ -37,36 +37,9 @@ class Uniform(CopyModel):
         size = jnp.maximum(site.num_readings + self.num_unseen(site), 2)
         return Redraw(self.alpha * size / (size - 1), self.root(site)[None])
 
-    def num_unseen(self, site: Site) -> ArrayLike:
-        return 0.0 if self.pool is None else _capped(self.pool) - jnp.minimum(site.num_readings, 2)
-
-    def log_choices(self, site: Site) -> ArrayLike:
-        return 0.0 if self.pool is None else log_choices_from_pool(site, _capped(self.pool))
-
     def features(self, text: SiteText, collation: Collation) -> dict[str, np.ndarray]:
         return {}
 
     @property
-    def is_open(self) -> bool:
-        return self.pool is not None
-
-    @property
     def symmetric(self) -> bool:
         return True
-
-
-def _capped(pool: Array) -> Array:
-    """Readings seen only in ambiguous cells reward a larger pool, which would grow until it overflows."""
-    return jnp.minimum(pool, 10_000)
-
-
-def log_choices_from_pool(site: Site, pool: Array) -> Array:
-    """`CopyModel.log_choices` where a word's number of possible readings is 2 + a geometric number.
-
-    That distribution has no memory, so whatever has been seen, `pool - 2` more are expected.
-    """
-    spare = pool - 2 + 1e-6
-    remaining = pool - jnp.minimum(site.num_readings, 2) + 1 + jnp.arange(len(site.seen))
-    return (jnp.log(remaining) * site.seen).sum() - jnp.maximum(site.num_readings - 2, 0) * jnp.log1p(
-        1 / spare
-    )

@@ -1,6 +1,6 @@
 """The probability of a collation given a stemma and a copy model."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import jax
@@ -16,7 +16,8 @@ from variorum.models.likelihood.messages import pass_down, pass_up
 from variorum.models.likelihood.network import USUAL_SHARE, Network, build_network
 from variorum.models.likelihood.patterns import Block, Patterns, build_patterns, node_capacity
 from variorum.models.likelihood.transitions import TINY, TransitionModel
-from variorum.models.trees.tree import Tree, parents_of, tree_from_parents
+from variorum.models.likelihood.validation import check
+from variorum.models.trees.tree import Tree, own_rates, padded_tree, parents_of, stacked, tree_from_parents
 from variorum.texts.collation import Collation
 from variorum.texts.sites.coding import Coding, code
 from variorum.texts.stemma import Stemma
@@ -40,7 +41,7 @@ def _from_marginals(
     at_exemplars = marginals[tree.parents] * tree.has_edge[:, None, None, None]
 
     def local(transitions: TransitionModel, rates: Array) -> Array:
-        messages = jax.vmap(transitions.send_up)(upward.below, rates)
+        messages = jax.vmap(transitions.send_up)(upward.below, transitions.rates_at_nodes(rates))
         edges = (at_exemplars * jnp.log(messages + TINY)).sum(axis=(0, 1, 2))
         return (
             edges
@@ -89,7 +90,8 @@ def lay_out(
     parents, names = parents_of(stemma, collation.witnesses)
     capacity = node_capacity(len(parents))
     patterns = build_patterns(code(collation, coding), model, capacity)
-    return patterns, tree_from_parents(parents, capacity), names
+    check(model, patterns)
+    return patterns, tree_from_parents(parents, capacity, own_rates(stemma, parents, names)), names
 
 
 def with_rates(tree: Tree, names: list[str], rates: Mapping[str, Any]) -> Tree:
@@ -104,6 +106,8 @@ def with_rates(tree: Tree, names: list[str], rates: Mapping[str, Any]) -> Tree:
 
 
 def require_values(model: CopyModel) -> None:
+    if not isinstance(model, CopyModel):
+        raise InputError(f"This needs a copy model with a value for every parameter, not {model!r}.")
     if free := priors(model):
         raise InputError(
             f"Give {', '.join(free)} a value, not a prior, or estimate it with `fit_parameters`."
@@ -125,14 +129,14 @@ def log_likelihood(
     *,
     rates: Mapping[str, Any] | None = None,
     shares: Any = USUAL_SHARE,
-    coding: Coding = "verbatim",
+    coding: Coding = "events",
 ) -> Float[Array, ""]:
     """log P(collation | stemma, model), with lost manuscripts and lacunae summed out.
 
     It can be differentiated, compiled and mapped with respect to the model, the rates and the shares.
 
     Args:
-        rates: The rate of the edge above each named manuscript; 1 where not given.
+        rates: The rate of the edge above each named manuscript; where not given, the stemma's own or 1.
         shares: The chance that a dashed edge is followed at a site: one number, one for each edge,
             or a row for each edge with one for each unit.
     """
@@ -142,3 +146,27 @@ def log_likelihood(
     if not len(stemma.contamination):
         return total_log_likelihood(model, patterns.blocks, tree)
     return site_log_likelihoods(model, patterns, build_network(stemma, tree, patterns.sites, shares)).sum()
+
+
+def tree_log_likelihood(
+    collation: Collation, tree: Tree, model: CopyModel, *, coding: Coding = "events"
+) -> Float[Array, ""]:
+    """`log_likelihood` for a tree as arrays, so that `jax.vmap` can run over the result of `stack_trees`."""
+    require_values(model)
+    patterns = build_patterns(code(collation, coding), model, len(tree.parents))
+    check(model, patterns)
+    return total_log_likelihood(model, patterns.blocks, tree)
+
+
+def stack_trees(collation: Collation, stemmata: Iterable[Stemma]) -> Tree:
+    """The stemmata, with their own rates, as one `Tree` whose arrays have a first axis over them."""
+    trees = []
+    for stemma in stemmata:
+        if len(stemma.contamination):
+            raise InputError("A stemma with dashed edges is no tree. Pass it to log_likelihood.")
+        parents, names = parents_of(stemma, collation.witnesses)
+        trees.append((parents, own_rates(stemma, parents, names)))
+    if not trees:
+        raise InputError("There are no stemmata to stack.")
+    capacity = node_capacity(max(len(parents) for parents, _ in trees))
+    return jax.device_put(stacked([padded_tree(parents, capacity, rates) for parents, rates in trees]))

@@ -63,6 +63,7 @@ def pass_up(transitions: TransitionModel, evidence: Array, tree: Tree) -> Upward
     def send(step: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
         logs, log_scale = carry
         node, parent, rate = tree.edge(tree.num_nodes - 1 - step)
+        rate = transitions.rate_at(node, rate)
         peak = at(logs, node).max(axis=-2, keepdims=True)
         message = jnp.log(transitions.send_up(jnp.exp(at(logs, node) - peak), rate, TINY))
         return put(logs, parent, at(logs, parent) + message), log_scale + peak
@@ -86,6 +87,7 @@ def pass_down(transitions: TransitionModel, upward: Upward, tree: Tree) -> Messa
 
     def send(step: Array, marginals: Array) -> Array:
         node, parent, rate = tree.edge(step)
+        rate = transitions.rate_at(node, rate)
         below = at(upward.below, node)
         cavity = transitions.cavity(at(marginals, parent), below, rate, TINY)
         return put(marginals, node, below * transitions.send_down(cavity, rate))
@@ -115,6 +117,7 @@ def draw_states(
 
     def send(step: Array, draws: Array) -> Array:
         node, parent, rate = tree.edge(step)
+        rate = transitions.rate_at(node, rate)
         weights = at(upward.below, node) * transitions.send_down(at(draws, parent), rate)
         state = draw_index(weights.sum(axis=0), uniforms(node), axis=-2)
         return put(draws, node, in_class & (jnp.arange(width)[:, None] == state))

@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from variorum.errors import InputError, check_limit
-from variorum.models.trees.tree import Tree, edge_rows, padded_tree, parents_of
+from variorum.models.trees.tree import Tree, edge_rows, padded_tree, parents_of, stacked
 from variorum.texts.sites import Sites
 from variorum.texts.stemma import Stemma
 
@@ -96,6 +96,6 @@ def build_network(stemma: Stemma, tree: Tree, sites: Sites, shares: Any) -> Netw
     by_site = jnp.broadcast_to(shares.T, shape[::-1]).T[:, first_units(sites)]
     choices = np.array(list(product((False, True), repeat=len(dashed))), bool)
     each = [padded_tree(following(parents, dashed, choice), len(tree.rates)) for choice in choices]
-    trees = Tree._make(map(jnp.stack, zip(*each, strict=True)))
+    trees = stacked(each)
     chances = jnp.where(choices[..., None], by_site, 1 - by_site).prod(axis=1)
     return Network(trees._replace(rates=jnp.broadcast_to(tree.rates, trees.rates.shape)), chances)

@@ -8,8 +8,9 @@ import jax
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from variorum.models.copying.interface import CopyModel
-from variorum.texts.collation import LACUNA
+from variorum.errors import InputError
+from variorum.models.copying.interface import CopyModel, Edge
+from variorum.texts.collation import LACUNA, Collation
 from variorum.texts.sites import Sites
 
 LARGEST_CHUNK = 512
@@ -32,6 +33,7 @@ class Block(NamedTuple):
         counts: How many sites have the pattern; 0 in the padding.
         exposure: Scales a rate per word to a rate per site.
         num_used: How many patterns precede the padding.
+        edges: The edge above each node, for a model whose edges differ by more than their rates.
     """
 
     evidence: Bool[Array, "node state pattern"]
@@ -41,6 +43,7 @@ class Block(NamedTuple):
     counts: Float[Array, " pattern"]
     exposure: Float[Array, " pattern"]
     num_used: Int[Array, ""]
+    edges: Edge | None = None
 
     @property
     def width(self) -> int:
@@ -48,8 +51,8 @@ class Block(NamedTuple):
 
     def chunk(self, start: Array | int, size: int) -> "Block":
         """These patterns alone. `num_used` stays that of the whole block."""
-        part = jax.tree.map(lambda x: jax.lax.dynamic_slice_in_dim(x, start, size, -1), self[:-1])
-        return Block._make([*part, self.num_used])
+        part = jax.tree.map(lambda x: jax.lax.dynamic_slice_in_dim(x, start, size, -1), self[:-2])
+        return Block._make([*part, self.num_used, self.edges])
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,6 +132,10 @@ def loose_shapes(*widths: int) -> Shapes:
     return shapes
 
 
+def one_block(width: int) -> Shapes:
+    return lambda needs: [(width, round_up(len(needs), 128))]
+
+
 def tight_shapes(needs: np.ndarray) -> list[tuple[int, int]]:
     """For loops over whole blocks: the cheapest split, each block costing its cells and a fixed overhead."""
     overhead = 256 + needs.sum() // 8
@@ -161,16 +168,20 @@ def build_patterns(
     *,
     shapes: Shapes = tight_shapes,
     merge: bool = True,
+    covariates_of: Collation | None = None,
 ) -> Patterns:
     """Lay out `sites` for trees of up to `num_nodes` nodes, the witnesses first.
 
     Args:
         shapes: Must give every pattern a place in a block that is wide enough.
         merge: False keeps one pattern per site.
+        covariates_of: The witnesses that the tree has, if not those of the sites.
     """
 
     def features_of(site: int) -> dict[str, np.ndarray]:
         features = model.features(sites.texts[site], sites.collation)
+        if not all(isinstance(value, np.ndarray) for value in features.values()):
+            features = {name: np.asarray(value) for name, value in features.items()}
         return (
             {**features, UNIT_WEIGHT: sites.weights[site, ...]} if sites.collation.unit_weights else features
         )
@@ -207,7 +218,22 @@ def build_patterns(
             f"The shapes leave no room for {len(left_over)} of {len(needs)} patterns,"
             f" of up to {max(left_over)} states."
         )
+    if model.has_edge_effects:
+        edges = _edges(model, covariates_of or sites.collation, num_nodes)
+        blocks = [block._replace(edges=edges) for block in blocks]
     return Patterns(sites, jax.device_put(tuple(blocks)), slots[pattern_of])
+
+
+def _edges(model: CopyModel, collation: Collation, num_nodes: int) -> Edge:
+    covariates, count = {}, collation.num_witnesses
+    for name, given in model.covariates(collation).items():
+        values = np.asarray(given)
+        if values.shape[:1] != (count,) or values.dtype.kind not in "biuf" or not np.isfinite(values).all():
+            raise InputError(f"The covariate {name} needs a finite number for each of the {count} witnesses.")
+        covariates[name] = np.concatenate(
+            [values, np.zeros((num_nodes - count, *values.shape[1:]), values.dtype)]
+        )
+    return Edge(np.arange(num_nodes), np.arange(num_nodes) < count, covariates)  # type: ignore[arg-type]
 
 
 def _block(
@@ -233,6 +259,16 @@ def _block(
         for witness, states in sites.ambiguous.get(column, {}).items():
             evidence[witness, :, pattern] = np.isin(state[:, 0], states)
         for name, value in values.items():
+            if (
+                value.dtype.kind not in "biuf"
+                or value.ndim != features[name].ndim - 1
+                or max(value.shape, default=0) > width
+            ):
+                raise InputError(
+                    f"The feature {name} must be a number, or have one for each reading or pair of readings."
+                )
+            # A first site that has a whole number must not make whole numbers of the rest.
+            features[name] = features[name].astype(np.result_type(features[name], value), copy=False)
             corner: tuple[slice, ...] = tuple(slice(size) for size in value.shape)
             features[name][..., pattern][corner] = value
     count = np.pad(counts, (0, size - num_used)).astype(float)

@@ -13,7 +13,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from variorum.models.copying.interface import CopyModel, Redraw, Site
+from variorum.models.copying.interface import CopyModel, Site
+from variorum.models.copying.opening import redraw_of, root_of
 from variorum.models.likelihood.patterns import UNIT_WEIGHT, Block
 from variorum.runtime.loops import computed_once
 
@@ -31,6 +32,7 @@ class TransitionModel(NamedTuple):
         root: The joint probability of the class and the archetype's reading.
         weight: How many times each pattern counts.
         log_choices, num_unseen: See `CopyModel`.
+        edge_rates: `CopyModel.edge_rate` for the edge above each node; None where it is always 1.
     """
 
     model: CopyModel
@@ -40,6 +42,14 @@ class TransitionModel(NamedTuple):
     weight: Float[Array, " pattern"]
     log_choices: Float[Array, " pattern"]
     num_unseen: Float[Array, " pattern"]
+    edge_rates: Float[Array, "node pattern"] | None = None
+
+    def rate_at(self, node: Array, rate: Array) -> Float[Array, "*pattern"]:
+        """The rate of the edge above a node, with the model's own factor for that edge."""
+        return rate if self.edge_rates is None else rate * self.edge_rates[node]
+
+    def rates_at_nodes(self, rates: Float[Array, " node"]) -> Float[Array, "node *pattern"]:
+        return rates if self.edge_rates is None else rates[:, None] * self.edge_rates[: len(rates)]
 
     @property
     def target_diagonal(self) -> Float[Array, "rate_class state pattern"]:
@@ -96,15 +106,25 @@ def build_transitions(model: CopyModel, block: Block) -> TransitionModel:
     """Evaluate a model whose parameters all have values."""
 
     def at_site(site: Site, exposure: Array) -> tuple[Array, ...]:
-        redraw = Redraw.of(model.transition(site), site).scaled(exposure)
+        redraw = redraw_of(model, site).scaled(exposure)
         extras = (model.site_weight(site), model.log_choices(site), model.num_unseen(site))
-        return redraw.chance[None], redraw.target, model.root(site), *(jnp.asarray(x, float) for x in extras)
+        return (
+            redraw.chance[None],
+            redraw.target,
+            root_of(model, site),
+            *(jnp.asarray(x, float) for x in extras),
+        )
 
     class_weights = model.class_weights()
     sites = Site(block.seen, block.unseen, block.features, jnp.arange(len(class_weights)))
-    over_sites = jax.vmap(at_site, (Site(-1, -1, -1, None), -1), -1)  # type: ignore[arg-type]
+    by_pattern = Site(-1, -1, -1, None)  # type: ignore[arg-type]
+    over_sites = jax.vmap(at_site, (by_pattern, -1), -1)
     over_classes = jax.vmap(over_sites, (Site(None, None, None, 0), None))  # type: ignore[arg-type]
     chance, target, root, weight, log_choices, num_unseen = over_classes(sites, block.exposure)
     root = root * class_weights[:, None, None]
     weight = block.counts * weight[0] * block.features.get(UNIT_WEIGHT, 1)
-    return TransitionModel(model, chance, target, root, weight, log_choices[0], num_unseen[0])
+    edge_rates = None
+    if block.edges is not None:
+        of_edge = jax.vmap(lambda *given: jnp.asarray(model.edge_rate(*given), float), (by_pattern, None))
+        edge_rates = jax.vmap(of_edge, (None, 0))(sites._replace(rate_class=jnp.int32(0)), block.edges)
+    return TransitionModel(model, chance, target, root, weight, log_choices[0], num_unseen[0], edge_rates)

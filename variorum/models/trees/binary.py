@@ -13,6 +13,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from variorum.models.trees.constraints import Limits
+from variorum.models.trees.priors import Pedigree
 from variorum.models.trees.tree import NO_PARENT, top_down
 from variorum.runtime.loops import at, bounded_while
 
@@ -62,18 +63,27 @@ class BinaryTree(NamedTuple):
             lambda jump: (jump.shorter != jump.longer).any(), double, _Jump(nodes, above), len(nodes)
         ).longer
 
+    def occupants(self, tops: Int[Array, " node"]) -> Int[Array, " node"]:
+        """The manuscript that each node is part of, given `tops`: a witness, or else its top's number."""
+        nodes = jnp.arange(len(tops), dtype=tops.dtype)
+        return nodes.at[tops].min(jnp.where(nodes < self.num_witnesses, nodes, tops))[tops]
+
+    def pedigree(self) -> Pedigree:
+        nodes, tops = jnp.arange(len(self.parents)), self.tops()
+        occupants, above = self.occupants(tops), self.parents[tops]
+        exists = self.has_edge & (occupants == nodes)
+        parents = jnp.where(exists & (above != self.origin), occupants[above], NO_PARENT)
+        return Pedigree(parents, exists, nodes < self.num_witnesses)
+
     def keeps(self, limits: Limits) -> Array:
         """Whether the contracted stemma is within the limits."""
         nodes = jnp.arange(len(self.parents))
         is_witness = nodes < self.num_witnesses
         top_of = self.tops()
-        # The last node is padding, and stands for any lost manuscript.
-        occupant = (
-            jnp.full_like(nodes, len(nodes) - 1).at[top_of].min(jnp.where(is_witness, nodes, len(nodes)))
-        )
+        occupant = self.occupants(top_of)
         above = self.parents[top_of]
-        edges_allowed = (above == self.origin) | limits.allowed[occupant[top_of[above]], nodes]
-        dated = limits._replace(earliest=limits.earliest[occupant[top_of]])
+        edges_allowed = (above == self.origin) | limits.allowed[occupant[above], nodes]
+        dated = limits._replace(earliest=limits.earliest[occupant])
         in_order = dated.inherited_earliest(self.parents) <= limits.latest
         root = occupant[self.children[self.origin, 0]]
         return (~is_witness | (edges_allowed & in_order)).all() & limits.may_be_root[root]
@@ -94,6 +104,14 @@ def expand(parents: np.ndarray, num_witnesses: int, capacity: int) -> BinaryTree
             rates[pending[0]] = 1
             branches[parents[node]].append(pending[0])
     return BinaryTree(above, children, rates, np.int32(num_witnesses))  # type: ignore[arg-type]
+
+
+def from_parents(parents: np.ndarray, rates: np.ndarray, num_witnesses: int) -> BinaryTree:
+    """The tree of a draw, which records no children."""
+    origin, children = 2 * num_witnesses - 1, np.zeros((len(parents), 2), np.int32)
+    below = np.array([*range(origin), origin + 1])
+    children[num_witnesses : origin + 1] = below[parents[below].argsort(kind="stable")].reshape(-1, 2)
+    return BinaryTree(parents, children, rates, np.int32(num_witnesses))  # type: ignore[arg-type]
 
 
 def contract(parents: np.ndarray, rates: np.ndarray, num_witnesses: int) -> tuple[np.ndarray, np.ndarray]:

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from variorum.errors import InputError
 from variorum.models.copying.interface import CopyModel
+from variorum.models.trees.priors import Pedigree, TreePrior
 from variorum.models.trees.tree import NO_PARENT, top_down
 from variorum.texts.collation import Collation
 
@@ -21,12 +23,20 @@ class Constraints:
     Attributes:
         root: The witness from which all others descend.
         use_dates: Whether the collation's dates bar a witness from being an earlier one's ancestor.
+        prior: The log prior of a rooted stemma, less a constant, in place of the posterior's own.
     """
 
     root: str | None = None
     required: Sequence[tuple[str, str]] = ()
     forbidden: Sequence[tuple[str, str]] = ()
     use_dates: bool = True
+    prior: TreePrior | None = None
+
+    def described(self) -> dict[str, Any]:
+        """For a fit's settings, which hold no code."""
+        function = getattr(self.prior, "func", self.prior)
+        prior = self.prior and getattr(function, "__name__", type(function).__name__).strip("_")
+        return vars(self) | {"prior": prior}
 
 
 class Limits(NamedTuple):
@@ -36,6 +46,7 @@ class Limits(NamedTuple):
     may_be_root: Bool[Array, " node"]
     earliest: Float[Array, " node"]
     latest: Float[Array, " node"]
+    prior: TreePrior | None = None
 
     def inherited_earliest(self, parents: Array) -> Array:
         """For each node, the latest of the earliest dates of itself and its ancestors."""
@@ -57,7 +68,7 @@ class Limits(NamedTuple):
 
 def is_rooted(model: CopyModel, limits: Limits | None) -> bool:
     """Whether the direction of the edges means anything: the limits or the model must tell it."""
-    return limits is not None or not model.symmetric
+    return limits is not None or not model.symmetric or model.has_edge_effects
 
 
 def build_limits(constraints: Constraints, collation: Collation, capacity: int) -> Limits | None:
@@ -100,9 +111,19 @@ def build_limits(constraints: Constraints, collation: Collation, capacity: int) 
         if earliest[below] > latest[below]:
             later, older = (collation.witnesses[x] for x in (dated_by[below], below))
             raise InputError(f"{later} is later than {older}, so the required edges cannot all hold.")
-    if allowed.all() and may_be_root.all():
+    if allowed.all() and may_be_root.all() and constraints.prior is None:
         return None
-    return Limits(allowed, may_be_root, earliest, latest)  # type: ignore[arg-type]
+    prior = constraints.prior and _as_data(constraints.prior, collation.num_witnesses, capacity)
+    return Limits(allowed, may_be_root, earliest, latest, prior)  # type: ignore[arg-type]
+
+
+def _as_data(prior: TreePrior, num_witnesses: int, capacity: int) -> TreePrior:
+    star = Pedigree.of(np.array([*[num_witnesses] * num_witnesses, NO_PARENT]), num_witnesses, capacity)
+    if jnp.shape(value := prior(star)) or jnp.isnan(value):
+        raise InputError(
+            "A prior on stemmata must return one log weight, and not NaN. Mask with `exists`, and add up."
+        )
+    return prior if isinstance(prior, jax.tree_util.Partial) else jax.tree_util.Partial(prior)
 
 
 def offenders(parents: np.ndarray, num_witnesses: int, limits: Limits) -> list[int]:

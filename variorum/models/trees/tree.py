@@ -77,6 +77,10 @@ def padded_tree(parents: np.ndarray, capacity: int, rates: np.ndarray | None = N
     return Tree._make([*indices, all_rates, np.int32(size)])
 
 
+def stacked(trees: Sequence[Tree]) -> Tree:
+    return Tree._make(map(np.stack, zip(*trees, strict=True)))
+
+
 def orient(edges: np.ndarray, num_nodes: int, root: int) -> np.ndarray:
     """The parents of an undirected tree hung from `root`. A node out of reach is its own parent."""
     neighbours: list[list[int]] = [[] for _ in range(num_nodes)]
@@ -131,8 +135,22 @@ def parents_of(stemma: Stemma, witnesses: Sequence[str]) -> tuple[np.ndarray, li
     return parents, names
 
 
+def own_rates(stemma: Stemma, parents: np.ndarray, names: list[str]) -> np.ndarray:
+    """The stemma's rate above each node of `parents_of`, or 1 if it has none."""
+    rates = np.ones(len(parents))
+    if stemma.rates is not None:
+        first, second = np.array([names.index(name) for name in stemma.names])[stemma.edges].T
+        rates[np.where(parents[second] == first, second, first)] = stemma.rates
+    return rates
+
+
 def stemma_of(
-    parents: np.ndarray, witnesses: Sequence[str], *, rooted: bool, taken: Iterable[str] = ()
+    parents: np.ndarray,
+    witnesses: Sequence[str],
+    *,
+    rooted: bool,
+    taken: Iterable[str] = (),
+    rates: np.ndarray | None = None,
 ) -> Stemma:
     """The stemma of a tree, with nodes in the same order and lost ones lettered from the top."""
     names = [*witnesses, *[""] * (len(parents) - len(witnesses))]
@@ -140,4 +158,7 @@ def stemma_of(
     for node in top_down(parents):
         if node >= len(witnesses):
             names[node] = next(letters)
-    return Stemma(tuple(names), np.arange(len(parents)) < len(witnesses), edge_rows(parents), rooted=rooted)
+    edges, extant = edge_rows(parents), np.arange(len(parents)) < len(witnesses)
+    return Stemma(
+        tuple(names), extant, edges, rooted=rooted, rates=None if rates is None else rates[edges[:, 1]]
+    )
