@@ -4,14 +4,10 @@ import re
 from pathlib import Path
 
 from variorum.errors import InputError
-from variorum.formats.decoding import read_text, tidy
-from variorum.formats.tables.grid import grid_from_text
-from variorum.formats.tables.spreadsheet import unprotect
-from variorum.formats.tables.workbook import grid_from_workbook
+from variorum.formats.tables.records import read_records
 from variorum.texts.corpus import Corpus
 from variorum.texts.corpus.keys import NO_REASON, modification_keys
 
-_PLACE = ("document", "line")
 _UNCONFIRMED = ("", "no", "n", "0", "false")
 
 
@@ -22,23 +18,13 @@ def read_labels(path: Path, corpus: Corpus) -> dict[str, list[int]]:
     `deleted`, `added` or `ordinal` says which is meant; failing that, the one of content is. A row whose
     reason is empty labels nothing, nor does one that repeats its `model_reason` and is not `confirmed`.
     """
-    is_workbook = path.suffix.lower() in (".xlsx", ".xls", ".ods")
-    grid = grid_from_workbook(path, None)[0] if is_workbook else grid_from_text(read_text(path))
-    rows = [[unprotect(tidy(cell or "")) for cell in row] for row in grid]
-    top = next((index for index, row in enumerate(rows) if _is_header({cell.lower() for cell in row})), None)
-    if top is None:
-        raise InputError(
-            f"{path.name} needs a header with the column reason, and key or else document and line."
-        )
-    header = [cell.lower() for cell in rows[top]]
-    keys = {key: index for index, key in enumerate(modification_keys(corpus))} if "key" in header else {}
+    rows = read_records(path, ("reason", "key"), ("reason", "document", "line"))
+    has_keys = any(row["key"] for row in rows)
+    keys = {key: index for index, key in enumerate(modification_keys(corpus))} if has_keys else {}
     labels: dict[str, list[int]] = {}
-    for cells in rows[top + 1 :]:
-        row = dict.fromkeys(("reason", "key", "confirmed", *_PLACE), "") | dict(
-            zip(header, cells, strict=False)
-        )
-        is_the_models = row["reason"] == row.get("model_reason") and row["confirmed"].lower() in _UNCONFIRMED
-        if not row["reason"] or is_the_models or [cell.lower() for cell in cells] == header:
+    for row in rows:
+        is_confirmed = row.get("confirmed", "").lower() not in _UNCONFIRMED
+        if not row["reason"] or (row["reason"] == row.get("model_reason") and not is_confirmed):
             continue
         if row["key"] and row["key"] not in keys:
             place = f" (line {row['line']} of {row['document']})" if row["document"] else ""
@@ -50,17 +36,13 @@ def read_labels(path: Path, corpus: Corpus) -> dict[str, list[int]]:
         labels.setdefault(NO_REASON if row["reason"].lower() == NO_REASON else row["reason"], []).append(
             index
         )
-    if not labels and "model_reason" in header:
+    if not labels and any("model_reason" in row for row in rows):
         raise InputError(
             f"No row of {path.name} is a label. Change its reason, or write yes under confirmed."
         )
     if not labels:
         raise InputError(f"No row of {path.name} has a reason.")
     return labels
-
-
-def _is_header(names: set[str]) -> bool:
-    return "reason" in names and ("key" in names or names >= {*_PLACE})
 
 
 def _find(row: dict[str, str], corpus: Corpus, source: str) -> int:
