@@ -187,7 +187,7 @@ def test_the_header_describes_the_document_and_stays_out_of_its_text(read):
         '<correspAction type="received"><persName>B</persName></correspAction>'
     )
     corpus = read("<p/>", header, language="")
-    assert corpus.documents[0][1:] == ("", "de", "A", "B", "1810", "A letter")
+    assert corpus.documents[0][1:] == ("", "de", "A", "B", "1810", "A letter", ())
     assert corpus.num_tokens == 0
 
 

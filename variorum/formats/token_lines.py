@@ -49,11 +49,12 @@ def _draft(record: Any, default_name: str, line: int) -> Draft:
     if other_lists and not fields.keys() & {deleted, "added"}:
         raise InputError(f'It has "{other_lists[0]}" but neither "deleted" nor "added".')
     name = next((str(fields[key]) for key in _NAMES if key in fields), default_name)
-    document = Document(name, **{key: str(fields.get(key, "")) for key in _DETAILS})
+    details: dict[str, Any] = {key: str(fields.get(key, "")) for key in _DETAILS}
+    document = Document(name, **details)
     flags = _flags(fields, deleted), _flags(fields, "added")
     draft = draft_from_tokens(document, [str(token) for token in tokens], *flags, line=line)
     hand = str(fields.get("hand", ""))
-    if _SURROGATE.search("".join((*draft.document, hand))):
+    if _SURROGATE.search("".join((name, draft.document.text, *details.values(), hand))):
         raise InputError("It has half of a surrogate pair, which is no character.")
     return draft._replace(edits=tuple(edit._replace(hand=hand) for edit in draft.edits))
 

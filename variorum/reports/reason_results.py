@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _TABLES = ("reasons", "subjects", "substitutions", "profiles")
 REASON_FILES = (
     *(f"{name}.csv" for name in ("modifications", "suggestions", *_TABLES)),
+    "reasons.xml",
     "posterior.nc",
     "report.html",
 )
@@ -23,6 +24,7 @@ _MORE_COLUMNS = ("detail", "role", "before", "after", "id", "stage", "hand_id", 
 
 def write_reason_results(fit: "ReasonFit", folder: Path) -> None:
     """Write `REASON_FILES` into a folder that exists, such as the one that `result_folder` stages."""
+    from variorum.formats.tei.standoff import Verdict, write_standoff
     from variorum.reports.reasons_page import fitted_corpus, reasons_page
 
     changes = fitted_corpus(fit).modifications
@@ -32,6 +34,9 @@ def write_reason_results(fit: "ReasonFit", folder: Path) -> None:
     _write_columns(folder / "suggestions.csv", fit.findings.suggestions)
     for name in _TABLES:
         _write_columns(folder / f"{name}.csv", fit.columns(name))
+    found = fit.findings.modifications
+    rows = zip(found["key"], found["reason"], found["probability"], found["confirmed"] != "", strict=True)
+    write_standoff(fitted_corpus(fit), fit.reasons, list(map(Verdict._make, rows)), folder / "reasons.xml")
     fit.save(folder / "posterior.nc")
     (folder / "report.html").write_text(reasons_page(fit), encoding="utf-8", errors="replace")
 

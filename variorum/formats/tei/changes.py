@@ -22,6 +22,7 @@ from variorum.formats.tei.normal_form import INSERTED, Links, is_caret, normalis
 from variorum.formats.tei.transcript import Transcript
 from variorum.formats.xml import local_name
 from variorum.texts.corpus import Action, Document, Mark
+from variorum.texts.corpus.corpus import Aside
 from variorum.texts.corpus.drafts import Draft
 from variorum.texts.wording import GAP
 
@@ -74,8 +75,9 @@ def read_changes(
         places = ", ".join(map(str, sorted(set(walk.lost_lines))))
         walk.notes.append(f"changes inside editors' notes or variant readings were left out (line {places}).")
     edits = tuple(changes.edits(offsets, place_fn))
+    asides = (x._replace(start=offsets[x.start], stop=offsets[x.stop]) for x in walk.asides)
     return Draft(
-        document._replace(text=text),
+        document._replace(text=text, asides=tuple(x for x in asides if text[x.start : x.stop].strip())),
         edits,
         tuple(walk.notes),
         doubts,
@@ -89,6 +91,7 @@ class _Walk:
 
     Attributes:
         extents: Where each passage of a transposition starts and stops.
+        asides: Where the notes on the page were put.
         left_out: How many elements with text were skipped, by tag.
         lost_lines: The lines of the changes inside those.
     """
@@ -99,6 +102,7 @@ class _Walk:
         self.text = Transcript()
         self.notes: list[str] = []
         self.extents = {passage: (0, 0) for passages in links.transposed.values() for passage in passages}
+        self.asides: list[Aside] = []
         self.left_out: Counter[str] = Counter()
         self.lost_lines: list[int] = []
         self._changes, self._undone, self._hands, self._place_fn = changes, links.undone, hands, place_fn
@@ -295,7 +299,7 @@ class _Walk:
             return
         end = self._targets.get(element)
         if end is None:
-            line, file = self._place_fn(element)
+            line, file, _ = self._place_fn(element)
             self.notes.append(
                 f"the {name} on line {line}{file and ' of '}{file} has no anchor after it "
                 f"({element.get('spanTo') or 'no spanTo'}), so it ends with its paragraph."
@@ -343,7 +347,10 @@ class _Walk:
     def _write_asides(self) -> None:
         asides, self._asides, hand = self._asides, [], self._current_hand
         for element, context in asides:
+            start, is_foreign = self.text.position(), context.hand not in ("", hand)
             self._plain(element, "p", context)
+            self.asides.append(Aside(start, self.text.position(), context.hand, context.paratext, is_foreign))
+            self.text.end_paragraph()
         self._current_hand = hand
 
     def _skip(self, element: Element) -> None:

@@ -24,6 +24,7 @@ def tei_drafts(file: TeiFile, name: str) -> Iterator[Draft]:
             tei, parts, document, hands=hands, main_hand=main_hand(headers), place_fn=file.place
         )
         used = {edit.hand for edit in draft.edits} - {""}
+        noting = {aside.hand for aside in draft.document.asides} - {""}
         notes += draft.notes
         if hands and (unknown := sorted(used - hands.keys())):
             notes.append(
@@ -31,5 +32,5 @@ def tei_drafts(file: TeiFile, name: str) -> Iterator[Draft]:
             )
         yield draft._replace(
             notes=(*(file.notes if number == 1 else ()), *notes),
-            hands={hand: hands.get(hand) or Hand(person=hand) for hand in sorted(used)},
+            hands={hand: hands.get(hand) or Hand(person=hand) for hand in sorted(used | noting)},
         )

@@ -100,7 +100,8 @@ class Changes:
             elements = change.elements
             is_group = len(elements) > 1 and local_name(elements[0]) in ("subst", "mod")
             members = elements[is_group:]
-            line, file = place_fn(members[0])
+            line, file, _ = place_fn(members[0])
+            places = [place_fn(element) for element in elements if element.getparent() not in elements]
             ids = (
                 [identifier(elements[0])]
                 if is_group and identifier(elements[0])
@@ -119,6 +120,7 @@ class Changes:
                 stage=" ".join(dict.fromkeys(filter(None, map(self.stage_fn, members)))),
                 file=file,
                 order=change.order,
+                targets=tuple((place.file, place.pointer) for place in places if place.pointer),
             )
 
 

@@ -29,9 +29,10 @@ INSERTED = "insertedZone"
 _LINKABLE = (*CHANGES, "{*}subst")
 _FAUST = {"overw": "subst", "under": "del", "over": "add", "st": "del", "ins": "add"}
 _FAUST_TAGS = [f"{{*}}{name}" for name in _FAUST]
-_CAN_BE_STRUCK = [
-    f"{{*}}{name}" for name in ("hi", "seg", "span", "w", "s", "line", "l", "lg", "p", "ab", "zone")
-]
+CAN_BE_STRUCK = frozenset({"hi", "seg", "span", "w", "s", "line", "l", "lg", "p", "ab", "zone"})
+_CAN_BE_STRUCK = [f"{{*}}{name}" for name in CAN_BE_STRUCK]
+RECORDS = (*_LINKABLE, *_FAUST_TAGS, *_CAN_BE_STRUCK, "{*}transpose")
+"""The tags of all that may record a change."""
 _STRUCK = re.compile(r"(line-?through|strike\w*|overstrike|struck|crossed.?out)\b(?!\s*:\s*false)", re.I)
 _APPEARANCE = {"rend", "style", "rendition"}
 _ANCHORS = ("anchor", "metamark", "ptr", "milestone", "add")

@@ -1,6 +1,7 @@
 """TEI files with all that they include, and the part of each document that is its text."""
 
 import os
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +12,10 @@ from lxml import etree
 from lxml.etree import _Element as Element
 
 from variorum.errors import InputError
-from variorum.formats.tei.markup import CHANGES, XML_LANG, documents_of, elements_by_id, targets
+from variorum.formats.tei.markup import CHANGES, XML_LANG, documents_of, elements_by_id, identifier, targets
+from variorum.formats.tei.normal_form import CAN_BE_STRUCK, RECORDS
 from variorum.formats.xinclude import follow_includes
-from variorum.formats.xml import local_name, parse_xml
+from variorum.formats.xml import XML_ID, local_name, parse_xml
 
 _FRAGMENTS = {"text", "body", "div", "sourceDoc", "surfaceGrp", "surface", "zone"}
 _LAST_EXACT_LINE = 65_535
@@ -26,6 +28,7 @@ class Place(NamedTuple):
 
     line: int
     file: str = ""
+    pointer: str = ""
 
 
 @dataclass
@@ -35,6 +38,7 @@ class TeiFile:
     Attributes:
         sources: The file of each element that came from another one.
         far_lines: The line of each element that lies beyond those which libxml2 counts.
+        pointers: For each element that may record a change, what follows the # in a link to it.
     """
 
     path: Path
@@ -42,6 +46,7 @@ class TeiFile:
     sources: dict[Element, Path]
     far_lines: dict[Element, int]
     notes: list[str]
+    pointers: dict[Element, str]
 
     @property
     def is_fragment(self) -> bool:
@@ -56,12 +61,13 @@ class TeiFile:
 
     def place(self, element: Element) -> Place:
         line = self.far_lines.get(element, element.sourceline or 0)
+        # An element that was struck through as a whole has been given a del of its own.
+        pointer = self.pointers.get(element) or self.pointers.get(element.getparent(), "")
         for owner in (element, *element.iterancestors()) if self.sources else ():
             if owner in self.sources:
-                return Place(
-                    line, Path(os.path.relpath(self.sources[owner], self.path.parent.resolve())).as_posix()
-                )
-        return Place(line)
+                file = Path(os.path.relpath(self.sources[owner], self.path.parent.resolve()))
+                return Place(line, file.as_posix(), pointer)
+        return Place(line, "", pointer)
 
     def runs_into(self, page: "TeiFile") -> bool:
         """Whether both are pages without a header, and a change or a margin crosses from one to the other."""
@@ -80,6 +86,7 @@ class TeiFile:
         self.root.append(page.root)
         self.sources |= {page.root: page.path.resolve()} | page.sources
         self.far_lines |= page.far_lines
+        self.pointers |= page.pointers
         self.notes += [*page.notes, f"{page.path.name} is read with it, since a change runs on to that page."]
 
 
@@ -88,7 +95,27 @@ def load_tei(path: Path, folder: Path | None = None, root: Element | None = None
     root = parse_xml(path) if root is None else root
     far_lines = _far_lines(path, root)
     sources, _, notes = follow_includes(root, path, folder)
-    return TeiFile(path, root, sources, far_lines, notes)
+    return TeiFile(path, root, sources, far_lines, notes, _pointers(root, sources))
+
+
+def _pointers(root: Element, sources: dict[Element, Path]) -> dict[Element, str]:
+    """Its xml:id, or else its number among its like in its own file, taken before anything is rewritten."""
+    pointers = {}
+    counts: Counter[tuple[Element | None, str]] = Counter()
+    for element in root.iter(*RECORDS):
+        owner = (
+            next(filter(sources.__contains__, (element, *element.iterancestors())), None) if sources else None
+        )
+        name = local_name(element)
+        counts[owner, name] += 1
+        if own := element.get(XML_ID):
+            pointers[element] = own
+        elif element.attrib or name not in CAN_BE_STRUCK:
+            # A part of a file is included by its id.
+            part = owner is not None and identifier(owner)
+            scope = f"//*[@*[local-name()='id']='{part}']/descendant-or-self::*" if part else "//*"
+            pointers[element] = f"xpath(({scope}[local-name()='{name}'])[{counts[owner, name]}])"
+    return pointers
 
 
 def included_files(path: Path, folder: Path | None = None) -> set[Path]:

@@ -14,13 +14,12 @@ from variorum.inference.reasons.windows import range_sums, ranks_within, window
 from variorum.models.reasons import process
 from variorum.models.reasons.changes import Changes
 from variorum.models.reasons.process import Process
-from variorum.texts.corpus import UNMODIFIED, Corpus
+from variorum.texts.corpus import Corpus
 from variorum.texts.corpus.keys import NO_REASON, modification_keys
+from variorum.texts.corpus.passages import untouched_passages
 
 type Columns = dict[str, Any]
 
-PASSAGE_TOKENS = 40
-MIN_PASSAGE_TOKENS = 6
 NUM_SUGGESTIONS = 100
 NUM_SUGGESTIONS_PER_REASON = 25
 NUM_TO_LABEL = 20
@@ -159,7 +158,7 @@ def suggestion_table(
     coverage: np.ndarray,
     chances: np.ndarray,
 ) -> Columns:
-    passages = _unmodified_passages(corpus)
+    passages = untouched_passages(corpus)
     score = range_sums(chances, *passages.T) / np.diff(passages)[:, 0]
     start, stop = np.searchsorted(places.tokens, passages).T
     start = np.where(start < stop, start, nearest(places.documents, start, corpus.document[passages[:, 0]]))
@@ -209,16 +208,3 @@ def _reason_columns(
             for index, reason in enumerate(reasons)
         },
     }
-
-
-def _unmodified_passages(corpus: Corpus) -> np.ndarray:
-    """Token ranges within a paragraph that hold no content modification or paratext."""
-    free = (corpus.modification == UNMODIFIED) | corpus.touched_by("correction", "stylistic")
-    edges = np.flatnonzero(np.diff(free, prepend=~free[:1]) | (np.diff(corpus.paragraph, prepend=-1) != 0))
-    start, length = edges, np.diff(edges, append=corpus.num_tokens)
-    kept = free[start] & (length >= MIN_PASSAGE_TOKENS)
-    start, length = start[kept], length[kept]
-    count = -(-length // PASSAGE_TOKENS)
-    run = np.repeat(np.arange(len(start)), count)
-    rank = ranks_within(count)
-    return start[run, None] + (rank[:, None] + [0, 1]) * length[run, None] // count[run, None]

@@ -10,7 +10,7 @@ import numpy as np
 from variorum.inference.reasons.findings import Columns
 from variorum.texts.corpus import KINDS, Corpus, Modification
 from variorum.texts.corpus.word_states import WORD
-from variorum.texts.wording import listed
+from variorum.texts.wording import in_full
 
 MAX_WORDS = 3
 MIN_COUNT = 2
@@ -100,8 +100,8 @@ def substitution_table(corpus: Corpus, reasons: Sequence[str]) -> Columns:
     return {name: [row[column] for row in rows] for column, name in enumerate(_SUBSTITUTION_COLUMNS.split())}
 
 
-def _tally(counts: Counter) -> str:
-    return listed((f"{name} ({count:,})" for name, count in counts.most_common()), NUM_SHOWN)
+def _tally(counts: Counter, most: int | None = None) -> str:
+    return in_full(f"{name} ({count:,})" for name, count in counts.most_common(most))
 
 
 class _Standing:
@@ -138,9 +138,11 @@ class _Standing:
     def quote(self, token: int) -> str:
         document = self.corpus.document[token]
         first, last = self.corpus.document_bounds[document : document + 2]
-        passage = self.corpus.passage(
-            max(token - CONTEXT_TOKENS, first), min(token + CONTEXT_TOKENS + 1, last)
-        )
+        around = np.arange(max(token - CONTEXT_TOKENS, first), min(token + CONTEXT_TOKENS + 1, last))
+        around = around[
+            ~self.corpus.deleted[around] & (self.corpus.paragraph[around] == self.corpus.paragraph[token])
+        ]
+        passage = " ".join(self.corpus.forms[form] for form in self.corpus.form[around])
         return f"{self.corpus.documents[document].name}: {passage}"
 
 
@@ -156,7 +158,7 @@ def profile_table(corpus: Corpus, reasons: Sequence[str], modifications: Columns
 
     def favourites(changes: list[Modification]) -> str:
         counts = Counter(found for change in changes for found in substitutions_in(change))
-        return _tally(Counter({key: count for key, count in counts.items() if count >= MIN_COUNT}))
+        return _tally(Counter({key: count for key, count in counts.items() if count >= MIN_COUNT}), NUM_SHOWN)
 
     return {
         "by": [by for by, _ in keys],

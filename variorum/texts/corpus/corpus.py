@@ -29,6 +29,21 @@ class Mark(NamedTuple):
     action: Action
 
 
+class Aside(NamedTuple):
+    """Characters `start:stop` are a note on the page.
+
+    Attributes:
+        paratext: It is a page number, a shelf mark or an archivist's.
+        foreign: It is in another hand than the text's, and not the author's.
+    """
+
+    start: int
+    stop: int
+    hand: str = ""
+    paratext: bool = False
+    foreign: bool = False
+
+
 class Document(NamedTuple):
     """One text. `text` holds all its layers in reading order, with a line feed after each paragraph.
 
@@ -42,6 +57,7 @@ class Document(NamedTuple):
     recipient: str = ""
     date: str = ""
     title: str = ""
+    asides: tuple[Aside, ...] = ()
 
 
 class Modification(NamedTuple):
@@ -60,6 +76,8 @@ class Modification(NamedTuple):
         hand_id: The id that the hand has in its own document.
         file: The file that `line` counts in, if it is not the document's own.
         detail: What narrows the kind, such as "spelling" or "grammar" for a correction.
+        order: For a transposition, the marks in their new order.
+        targets: Its TEI elements, each as a `file` and what follows the # in a link to it.
     """
 
     document: int
@@ -79,6 +97,8 @@ class Modification(NamedTuple):
     stage: str = ""
     hand_id: str = ""
     file: str = ""
+    order: tuple[int, ...] = ()
+    targets: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -30,6 +30,7 @@ class Edit(NamedTuple):
     stage: str = ""
     file: str = ""
     order: tuple[int, ...] = ()
+    targets: tuple[tuple[str, str], ...] = ()
 
 
 class Draft(NamedTuple):

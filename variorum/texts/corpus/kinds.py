@@ -17,13 +17,13 @@ from variorum.texts.wording import GAP
 LONG = 6
 """From this many words on, a passage says something even if all its words are stop words."""
 
-_KEEPER = re.compile("archiv|librar|biblioth|catalog|postm|postal", re.IGNORECASE)
+KEEPER = re.compile("archiv|librar|biblioth|catalog|postm|postal", re.IGNORECASE)
 
 
 def classify(change: Modification, language: str, nearby: Sequence[str], edit: Edit) -> tuple[Kind, str]:
     """The kind and its detail. `nearby` holds the words that still stand on both sides of the change."""
     words = [WORD.findall(text) for text in (change.before, change.after)]
-    if edit.paratext or (_KEEPER.search(change.role) and max(map(len, words)) < LONG):
+    if edit.paratext or (KEEPER.search(change.role) and max(map(len, words)) < LONG):
         return "paratext", ""
     if edit.order:
         return "stylistic", "word order"

@@ -7,10 +7,10 @@ from itertools import filterfalse, islice
 import numpy as np
 
 from variorum.errors import MAX_TOKENS, check_limit
-from variorum.texts.corpus.corpus import Corpus, Document, Modification
+from variorum.texts.corpus.corpus import Aside, Corpus, Document, Modification
 from variorum.texts.corpus.drafts import Draft, Edit, draft_from_tokens
 from variorum.texts.corpus.hands import Writer, name_hands
-from variorum.texts.corpus.kinds import classify
+from variorum.texts.corpus.kinds import KEEPER, classify
 from variorum.texts.corpus.lemmas import analyse, guess_language, language_code, stop_words
 from variorum.texts.corpus.spacing import mend_spaces
 from variorum.texts.corpus.word_states import ADDED, DELETED, WORD, Reach, WordStates
@@ -124,7 +124,8 @@ class _Builder:
             nearby = list(filter(None, around))
             kind, detail = classify(change, language, nearby, edit)
             self.modifications.append(change._replace(kind=kind, detail=detail))
-        self.documents.append(draft.document)
+        asides = tuple(_named(aside, writers) for aside in draft.document.asides)
+        self.documents.append(draft.document._replace(asides=asides))
         self.num_tokens += len(words)
         self.num_paragraphs += int(paragraph.max(initial=-1)) + 1
         check_limit(self.num_tokens, MAX_TOKENS, "tokens or more")
@@ -161,6 +162,8 @@ class _Builder:
             id=edit.id,
             stage=edit.stage,
             file=edit.file,
+            order=edit.order,
+            targets=edit.targets,
         )
 
     def corpus(self, notes: tuple[str, ...], skipped: tuple[tuple[str, str], ...]) -> Corpus:
@@ -183,6 +186,15 @@ class _Builder:
             notes=notes,
             skipped=skipped,
         )
+
+
+def _named(aside: Aside, writers: Mapping[str, Writer]) -> Aside:
+    writer = writers.get(aside.hand) or Writer(aside.hand)
+    return aside._replace(
+        hand=writer.name,
+        paratext=aside.paratext or bool(KEEPER.search(writer.role)),
+        foreign=aside.foreign and writer.role != "author",
+    )
 
 
 def _transposed(change: Modification, edit: Edit, draft: Draft) -> Modification:

@@ -10,7 +10,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from variorum.texts.corpus.corpus import Mark
+from variorum.texts.corpus.corpus import Aside, Mark
 from variorum.texts.corpus.drafts import Draft, Edit
 from variorum.texts.corpus.word_states import WORD
 
@@ -116,8 +116,9 @@ def _join_halves(draft: Draft, is_word: Callable[[str], bool]) -> Draft:
             *others, half = edits[earlier].marks
             marks = (*others, half._replace(stop=first.stop), *edit.marks[1:])
             line = edit.line if first.stop - first.start > half.stop - half.start else edits[earlier].line
+            targets = edits[earlier].targets + edit.targets
             ids = f"{edits[earlier].id} {edit.id}".strip()
-            edits[earlier] = edits[earlier]._replace(marks=marks, line=line, id=ids)
+            edits[earlier] = edits[earlier]._replace(marks=marks, line=line, id=ids, targets=targets)
             edits[number], number = edit._replace(marks=()), earlier
         ending.setdefault((last.stop, last.action, edit.hand, edit.stage), number)
     return draft._replace(edits=tuple(edit for edit in edits if edit.marks))
@@ -149,9 +150,10 @@ def _respace(draft: Draft, removed: list[int], inserted: set[int]) -> Draft:
         start = int(place) + (step < 0)
     pieces.append(draft.document.text[start:])
 
-    def moved(mark: Mark) -> Mark:
+    def moved[Span: (Mark, Aside)](mark: Span) -> Span:
         start = mark.start + shifts[bisect_right(places, mark.start)]
-        return Mark(start, max(start, mark.stop + shifts[bisect_left(places, mark.stop)]), mark.action)
+        return mark._replace(start=start, stop=max(start, mark.stop + shifts[bisect_left(places, mark.stop)]))
 
     edits = tuple(edit._replace(marks=tuple(map(moved, edit.marks))) for edit in draft.edits)
-    return draft._replace(document=draft.document._replace(text="".join(pieces)), edits=edits)
+    document = draft.document._replace(text="".join(pieces), asides=tuple(map(moved, draft.document.asides)))
+    return draft._replace(document=document, edits=edits)
