@@ -25,12 +25,14 @@ def open_page(browser, tmp_path):
     def open_page(html, address="", width=1400):
         path.write_text(html, encoding="utf-8")
         page = context.new_page()
+        page.set_default_timeout(15_000)
         page.set_viewport_size({"width": width, "height": 800})
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         page.on("request", lambda request: request.url.startswith(own) or faults.append(request.url))
         page.goto(path.as_uri() + address)
+        page.wait_for_selector("body[data-ready]", timeout=20_000)
         return page
 
     yield open_page
@@ -43,9 +45,7 @@ def open_report(open_page):
     from variorum import stemma_report
 
     def open_report(fit, *where, **options):
-        page = open_page(stemma_report(fit, **options), *where)
-        page.wait_for_selector("body[data-ready]", timeout=20_000)
-        return page
+        return open_page(stemma_report(fit, **options), *where)
 
     return open_report
 

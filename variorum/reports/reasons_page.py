@@ -1,30 +1,34 @@
 """report.html for a fit of the reason model."""
 
-from collections import Counter
+import json
+import zlib
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from math import isnan
 from typing import Any
 
 import numpy as np
+import regex
 
 from variorum.errors import InputError
 from variorum.inference.reasons.findings import Columns
+from variorum.inference.reasons.patterns import substitutions_in
 from variorum.inference.reasons.reason_fit import ReasonFit
 from variorum.inference.reasons.summaries import LOW_AGREEMENT
 from variorum.reports.pages import render_page
 from variorum.texts.corpus import KINDS, Corpus, Document, Modification
 from variorum.texts.corpus.keys import NO_REASON
 from variorum.texts.corpus.kinds import LONG
-from variorum.texts.wording import counted, listed
+from variorum.texts.wording import counted, in_full
 
 MAX_CHARACTERS = 20_000_000
 """How much text one page holds. Each modification counts for `_CHARACTERS_PER_CHANGE` more."""
 
 _CHARACTERS_PER_CHANGE = 150
-_SHOWN = ("line", "file", "stage", "kind", "detail", "before", "after", "marks")
+_SHOWN = ("line", "file", "stage", "kind", "detail", "before", "after", "marks", "order")
 _NUM_EXAMPLES = 3
-_NUM_KEYWORDS = 12
-_MAX_ROWS = 500
+_UNSTATED = "hand not stated"
+_OPENING, _CLOSING = regex.compile(r"(?r)[\p{Ps}\p{Pi}\"„]*"), regex.compile(r"[^\w\s]*")
 
 
 def fitted_corpus(fit: ReasonFit) -> Corpus:
@@ -40,7 +44,7 @@ def summary(fit: ReasonFit) -> list[str]:
     chosen: Counter[str] = Counter(fit.findings.modifications["reason"])
     skipped = f" {counted(len(corpus.skipped), 'file')} could not be read." if corpus.skipped else ""
     read = (
-        f"{counted(corpus.num_documents, 'document')}, {counted(corpus.num_tokens, 'token')} and "
+        f"{counted(corpus.num_documents, 'document')}, {counted(corpus.num_tokens, 'word')} and "
         f"{counted(corpus.num_modifications, 'modification')} "
         f"({', '.join(f'{kind} {kinds[kind]:,}' for kind in reversed(KINDS))}).{skipped}"
     )
@@ -59,8 +63,10 @@ def reasons_page(fit: ReasonFit, title: str = "Reasons for modifications") -> st
     corpus = fitted_corpus(fit)
     number = {document: index for index, document in enumerate(_documents_that_fit(corpus))}
     reason_of = {name: index for index, name in enumerate((*fit.reasons, NO_REASON))}
-    hands = sorted({_hand(change) for change in corpus.modifications})
-    hand_of = {hand: index for index, hand in enumerate(hands)}
+    hands = _hands(corpus)
+    hand_of = {hand["name"]: index for index, hand in enumerate(hands)}
+    recurring = fit.columns("substitutions")
+    row_of = {pair: row for row, pair in enumerate(zip(recurring["before"], recurring["after"], strict=True))}
     found, suggested = fit.findings.modifications, fit.findings.suggestions
     table = fit.reason_columns
     telling = {
@@ -70,12 +76,14 @@ def reasons_page(fit: ReasonFit, title: str = "Reasons for modifications") -> st
     changes = [
         {
             "document": number[change.document],
-            "hand": hand_of[_hand(change)],
+            "hand": hand_of[change.hand or _UNSTATED],
             "reason": reason_of.get(reason),
             "probability": round(float(probability), 3) if reason else None,
             "interval": _interval(found, reason, index),
             "next": int(found["label_next"][index]),
             "key": found["key"][index],
+            "confirmed": bool(found["confirmed"][index]),
+            "exchanges": [row_of[pair] for pair in substitutions_in(change) if pair in row_of],
             "length": change.stop - change.start,
             "cue": _cue(corpus, change, telling[reason]) if reason in telling else None,
             **{name: getattr(change, name) for name in _SHOWN},
@@ -88,8 +96,7 @@ def reasons_page(fit: ReasonFit, title: str = "Reasons for modifications") -> st
     suggestions = [
         {
             "document": number[corpus.document[start]],
-            "start": int(corpus.offsets[start, 0]),
-            "stop": int(corpus.offsets[stop - 1, 1]),
+            **_with_punctuation(corpus, start, stop),
             "reason": reason_of[reason],
             "chance": [round(float(value), 3) for value in chance],
         }
@@ -99,21 +106,30 @@ def reasons_page(fit: ReasonFit, title: str = "Reasons for modifications") -> st
         )
         if corpus.document[start] in number
     ]
-    cautions = warnings(fit)
+    cautions, notes = warnings(fit), list(corpus.notes)
     if missing := [document.name for index, document in enumerate(corpus.documents) if index not in number]:
         cautions.append(
-            f"This page has no room for {listed(missing, 5)}. modifications.csv covers all documents."
+            f"This page has no room for {counted(len(missing), 'document')}, which the notes name. "
+            "modifications.csv covers them all."
         )
+        notes.append(f"Not in this page: {in_full(missing)}.")
     data = {
         "documents": [_document(corpus.documents[index]) for index in number],
         "changes": changes,
         "hands": hands,
         "reasons": [_reason(fit, index, changes) for index in range(len(fit.reasons))],
         "suggestions": suggestions,
-        **{name: _rows(fit.columns(name)) for name in ("subjects", "substitutions", "profiles")},
+        **{name: _rows(fit.columns(name)) for name in ("subjects", "substitutions")},
+        "noReason": NO_REASON,
+        "identity": zlib.crc32(json.dumps([document.name for document in corpus.documents]).encode()),
+        "otherLabels": [
+            (found["key"][index], found["reason"][index])
+            for index, change in enumerate(corpus.modifications)
+            if found["confirmed"][index] and change.document not in number
+        ],
     }
     return render_page(
-        "reasons.html", title=title, data=data, summary=summary(fit), warnings=cautions, notes=corpus.notes
+        "reasons.html", title=title, data=data, summary=summary(fit), warnings=cautions, notes=notes
     )
 
 
@@ -124,10 +140,9 @@ def _interval(found: Columns, reason: str, index: int) -> list[float] | None:
 
 
 def _rows(columns: Columns) -> list[dict[str, Any]]:
-    """The first rows of a table, as JSON can hold them."""
+    """A table as JSON can hold it."""
     cells = (
-        [None if cell != cell else cell for cell in np.asarray(column[:_MAX_ROWS], object)]
-        for column in columns.values()
+        [None if cell != cell else cell for cell in np.asarray(column, object)] for column in columns.values()
     )
     return [dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True)]
 
@@ -152,14 +167,28 @@ def _cue(corpus: Corpus, change: Modification, lemmas: Sequence[str]) -> str | N
     return next((forms[lemma] for lemma in lemmas if lemma in forms), None)
 
 
-def _hand(change: Modification) -> str:
-    return f"{change.hand} ({change.role})" if change.role else change.hand or "hand not stated"
+def _hands(corpus: Corpus) -> list[dict[str, Any]]:
+    """One for each writer, who may have several roles."""
+    roles: dict[str, set[str]] = defaultdict(set)
+    for change in corpus.modifications:
+        roles[change.hand].add(change.role)
+    return [
+        {"name": name or _UNSTATED, "roles": in_full(sorted(roles[name] - {""})), "stated": bool(name)}
+        for name in sorted(roles, key=str.casefold)
+    ]
 
 
-def _document(document: Document) -> dict[str, str]:
+def _with_punctuation(corpus: Corpus, start: int, stop: int) -> dict[str, int]:
+    """Where a range of tokens lies in its document's text, with the marks that open and close it."""
+    text = corpus.documents[corpus.document[start]].text
+    first, last = int(corpus.offsets[start, 0]), int(corpus.offsets[stop - 1, 1])
+    return {"start": _OPENING.match(text, 0, first).start(), "stop": _CLOSING.match(text, last).end()}
+
+
+def _document(document: Document) -> dict[str, Any]:
     people = " to ".join(filter(None, (document.author, document.recipient)))
     byline = " · ".join(filter(None, (document.name if document.title else "", people, document.date)))
-    return {name: getattr(document, name) for name in ("name", "title", "language", "text")} | {
+    return {name: getattr(document, name) for name in ("name", "title", "language", "text", "asides")} | {
         "byline": byline
     }
 
@@ -175,8 +204,8 @@ def _reason(fit: ReasonFit, index: int, changes: Sequence[dict[str, Any]]) -> di
     own = [number for number, change in enumerate(changes) if change["reason"] == index]
     return {
         "name": row["reason"],
-        "keywords": listed(row["keywords"].split(), _NUM_KEYWORDS),
-        "words": listed(row["words"].split()),
+        "keywords": row["keywords"].split(),
+        "words": row["words"].split(),
         "traits": row["traits"],
         "agreement": agreement,
         "unstable": agreement is not None and agreement < LOW_AGREEMENT,

@@ -9,8 +9,8 @@ const fill = (id, ...children) => {
 };
 
 /** A button that gives way to what `unfold(wholly)` returns. Printing and copying press it too. */
-function fold(label, unfold, wrap = (button) => button) {
-  const button = element("button", { class: "more", click: () => open(false) }, label);
+function fold(label, unfold, wrap = (button) => button, title = null) {
+  const button = element("button", { class: "more", title, click: () => open(false) }, label);
   const holder = wrap(button);
   const open = (wholly) => {
     const nodes = [...element("div", {}, unfold(wholly)).childNodes];
@@ -78,6 +78,8 @@ document.addEventListener("copy", (event) => {
     if (!marked.textContent) continue;
     marked.prepend(marked.dataset.says ? `[${marked.dataset.says}: ` : "[");
     marked.append("]");
+    // The words say it now, and a style sheet would say it twice.
+    marked.removeAttribute("data-says");
   }
   document.body.append(copy);
   event.clipboardData.setData("text/plain", copy.innerText.replaceAll("\u200e", ""));
