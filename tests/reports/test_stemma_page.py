@@ -165,6 +165,14 @@ def test_a_moved_word_is_one_difference_of_order(open_report):
     assert text_of(page).endswith("10alone and ⇄")
 
 
+def test_a_move_stays_one_where_an_end_of_the_line_is_lost(open_report):
+    moved = ["? alone alone - - - -", "? and and and and and and", "? - - alone alone alone alone"]
+    page = open_report(
+        written_fit("ABCDE", "αβ", ["βα", "αA", "AB", "βC", "βD", "βE"], cells_of(moved)), "#line=A"
+    )
+    assert findings(page, "against") == [["alone and", "B", "C", "and alone", "", "D, E"]]
+
+
 def test_any_two_witnesses_are_compared_by_name(open_report):
     page = open_report(make_fit())
     page.select_option("#one", label="D")

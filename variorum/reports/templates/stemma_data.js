@@ -43,14 +43,10 @@ const movesAt = readings.map(() => []);
 for (const move of DATA.moves) for (const place of move) for (const unit of range(...place)) movesAt[unit].push(move);
 
 /** At which place of a move a manuscript has the passage: 0, 1, or -1 for both or neither. */
-function placeIn(move, node) {
-  const [here, there] = move.map((place) => range(...place).some((unit) => readings[unit][stateAt(node, unit)]));
+function placeIn(move, node, stateOf = stateAt) {
+  const [here, there] = move.map((place) => range(...place).some((unit) => readings[unit][stateOf(node, unit)]));
   return here === there ? -1 : Number(there);
 }
-
-/** The move, if any, by which two manuscripts differ at a unit. */
-const moveBetween = (unit, one, other) =>
-  movesAt[unit].find((move) => placeIn(move, one) * placeIn(move, other) === 0 && placeIn(move, one) + placeIn(move, other) === 1);
 
 const neighbours = names.map(() => []);
 for (const [one, other] of DATA.edges) {

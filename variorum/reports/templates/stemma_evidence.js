@@ -73,7 +73,7 @@ function judge(unit, { inner, outer, group }) {
 }
 
 /** What `findingAt` makes of each unit, in order. An omission of several units is one finding, and so is a move. */
-function gather(units, findingAt, one, other) {
+function gather(units, findingAt, one, other, stateOf) {
   const findings = [];
   const moves = new Set();
   let last = null;
@@ -84,8 +84,11 @@ function gather(units, findingAt, one, other) {
       continue;
     }
     const omitter = finding.focus.findIndex((state) => readings[unit][state] === "");
-    const isShared = (move) => omitter >= 0 && placeIn(move, one) >= 0 && placeIn(move, other) >= 0;
-    const move = moveBetween(unit, one, other) ?? (finding.kind && movesAt[unit].find(isShared));
+    const move = movesAt[unit].find((move) => {
+      const [here, there] = [one, other].map((node) => placeIn(move, node, stateOf));
+      // A reading that crosses a line may be a move though both ends have one order.
+      return here >= 0 && there >= 0 && (here !== there || (finding.kind && omitter >= 0));
+    });
     if (move) {
       const focusPlace = Number(unit >= move[1][0] === (omitter !== 0));
       if (!moves.has(move)) findings.push({ ...finding, move, focusPlace, slight: false, start: move[0][0], stop: move[1][1] });
@@ -104,7 +107,7 @@ function gather(units, findingAt, one, other) {
 
 /** The findings of each kind, weightiest first. */
 function evidence(ends) {
-  const findings = gather(variableUnits, (unit) => judge(unit, ends), ends.inner, ends.outer);
+  const findings = gather(variableUnits, (unit) => judge(unit, ends), ends.inner, ends.outer, inferred);
   findings.sort((a, b) => a.slight - b.slight || b.weight - a.weight);
   return { apart: [], join: [], against: [], ...Object.groupBy(findings, (finding) => finding.kind) };
 }
@@ -115,7 +118,7 @@ function differences(one, other, units = variableUnits) {
     const focus = [stateAt(one, unit), stateAt(other, unit)];
     return focus[0] !== focus[1] && !focus.includes(LACUNA) && { focus };
   };
-  return gather(units, findingAt, one, other);
+  return gather(units, findingAt, one, other, stateAt);
 }
 
 const passageOf = (node, start, stop) =>
