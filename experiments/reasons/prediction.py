@@ -124,7 +124,7 @@ def main(data: Path, *, repeats: int = 3) -> None:
     text = encode(corpus, choose_words(corpus, {}), {}, {}, NUM_TOPICS)
     groups = pd.DataFrame(held_out_documents(corpus, text, repeats)).groupby(["words", "method"], sort=False)
     print(f"Whole documents held out: mean (standard deviation) of {repeats} x {NUM_FOLDS} folds")
-    print((groups.mean().map("{:.2f}".format) + groups.std().map(" ({:.2f})".format)).to_string())
+    print((groups.mean().map("{:.3f}".format) + groups.std().map(" ({:.2f})".format)).to_string())
     print("\nTokens shuffled, which leaks: modified words come in runs. Published for alterLDA: .67 and .66")
     print(pd.DataFrame(shuffled_tokens(text, np.random.default_rng(0))).round(2).to_string(index=False))
 

@@ -77,7 +77,8 @@ def _chances_to_begin(
     rng, stretch = np.random.default_rng(0), changes.stretch[tokens]
     for found in posterior.processes(count):
         intensity = process.stretch_intensity(changes, found)
-        zeal = process.draw_zeal(rng, changes, found, intensity)[changes.stretch_document[stretch]]
+        shape, rate = process.zeal_posterior(changes, found, intensity)
+        zeal = (rng.gamma(shape) / rate)[changes.stretch_document[stretch]]
         expected = (intensity[stretch].sum(-1) * zeal)[:, 1:].sum(1)
         yield -np.expm1(-expected / changes.sizes[stretch] - 1e-12)
 

@@ -10,7 +10,7 @@ from scipy.special import entr
 from variorum.inference.reasons.chance import INTERVAL
 from variorum.inference.reasons.encoding import running_text
 from variorum.inference.reasons.places import Places, nearest
-from variorum.inference.reasons.windows import range_sums, ranks_within, window
+from variorum.inference.reasons.windows import range_matrix, range_sums, ranks_within, window
 from variorum.models.reasons import process
 from variorum.models.reasons.changes import Changes
 from variorum.models.reasons.process import Process
@@ -58,14 +58,12 @@ class Averages(NamedTuple):
     Attributes:
         reasons: The mean of P(reason | change), of shape (change, reason).
         shaken: Its draws, in each of which the labelled examples also have random weights.
-        coverage: Draws of how many tokens each stretch's changes of content cover, by reason.
-        starts: The mean number of changes that are centred in each stretch, by extent.
+        coverage: Draws of the hazard that a token of each stretch lies in a change of content, by reason.
     """
 
     reasons: np.ndarray
     shaken: np.ndarray
     coverage: np.ndarray
-    starts: np.ndarray
 
 
 def average(
@@ -78,33 +76,36 @@ def average(
     knows_zeal: bool,
 ) -> Averages:
     """`lengths` are by extent. `knows_zeal` lets a document's own changes say how many to expect."""
-    rng, to_reasons = np.random.default_rng(0), causes.to_reasons
-    reasons, starts, shaken, coverage = 0.0, 0.0, [], []
+    to_reasons, reasons, shaken, coverage = causes.to_reasons, 0.0, [], []
+    reach = [_reach(changes, length) for length in lengths[1:]]
     for found, shake in zip(processes, shakes, strict=False):
         posterior = process.cause_posterior(changes, found)
         reasons += posterior @ to_reasons
         posterior = posterior * shake
         shaken.append((posterior / posterior.sum(1, keepdims=True) @ to_reasons).astype(np.float32))
         intensity = process.stretch_intensity(changes, found)
-        if knows_zeal:
-            intensity *= process.draw_zeal(rng, changes, found, intensity)[changes.stretch_document, :, None]
-        starts += intensity.sum(-1)
-        coverage.append((np.tensordot(intensity[:, 1:], lengths[1:], (1, 0)) @ to_reasons).astype(np.float32))
-    count = len(shaken)
-    return Averages(np.divide(reasons, count), np.array(shaken), np.array(coverage), np.divide(starts, count))
+        shape, rate = process.zeal_posterior(changes, found, intensity, knows_counts=knows_zeal)
+        hazard = 0.0
+        for extent, spread in enumerate(reach, 1):
+            covering = spread @ (intensity[:, extent] @ to_reasons) + 1e-30
+            total, own = covering.sum(1), (changes.stretch_document, extent)
+            hazard += covering * (shape[own] * np.log1p(total / rate[own]) / total)[:, None]
+        coverage.append(np.asarray(hazard, np.float32))
+    return Averages(np.divide(reasons, len(shaken)), np.array(shaken), np.array(coverage))
 
 
-def token_chances(
-    corpus: Corpus, places: Places, changes: Changes, starts: np.ndarray, lengths: np.ndarray
-) -> np.ndarray:
+def _reach(changes: Changes, length: float) -> sparse.csr_array:
+    """From the changes of that length centred in each stretch, to how many cover a token of each."""
+    start, stop = window(changes.stretch_document, round(length / 2 / changes.sizes.mean()))
+    near = range_matrix(start, stop, len(start))
+    return sparse.diags_array(length / (near @ changes.sizes)) @ near
+
+
+def token_chances(corpus: Corpus, places: Places, changes: Changes, coverage: np.ndarray) -> np.ndarray:
     """Each token's chance of lying in a change of content. One that the model skips takes its neighbour's."""
-    expected = np.zeros(len(changes.stretch), np.float32)
-    for extent, length in enumerate(lengths[1:], 1):
-        centred = (starts[:, extent] / changes.sizes).astype(np.float32)[changes.stretch]
-        start, stop = window(places.documents, round((length - 1) / 2))
-        expected += length * range_sums(centred, start, stop) / (stop - start)
+    chances = -np.expm1(-coverage.sum(2)).mean(0)[changes.stretch]
     following = np.searchsorted(places.tokens, np.arange(corpus.num_tokens), "right")
-    return -np.expm1(-expected)[nearest(places.documents, following, corpus.document)] * running_text(corpus)
+    return chances[nearest(places.documents, following, corpus.document)] * running_text(corpus)
 
 
 def modification_table(corpus: Corpus, causes: Causes, averages: Averages, labels: Sequence[str]) -> Columns:
@@ -162,10 +163,8 @@ def suggestion_table(
     score = range_sums(chances, *passages.T) / np.diff(passages)[:, 0]
     start, stop = np.searchsorted(places.tokens, passages).T
     start = np.where(start < stop, start, nearest(places.documents, start, corpus.document[passages[:, 0]]))
-    first, last = changes.stretch[start], changes.stretch[np.maximum(stop - 1, start)]
-    count = last - first + 1
-    cells = np.repeat(np.arange(len(count)), count), np.repeat(first, count) + ranks_within(count)
-    overlap = sparse.csr_array((np.ones(count.sum(), np.float32), cells), (len(count), coverage.shape[1]))
+    last = changes.stretch[np.maximum(stop - 1, start)]
+    overlap = range_matrix(changes.stretch[start], last + 1, coverage.shape[1])
     expected = overlap @ coverage.mean(0) + 1e-30
     probabilities = expected / expected.sum(1, keepdims=True)
     # Some room is kept for each reason, which the passages of a much-modified writer would crowd out.
@@ -177,7 +176,8 @@ def suggestion_table(
     chosen = chosen[np.argsort(-score[chosen], kind="stable")]
     overlap, score = overlap[chosen], score[chosen]
     draws = np.array([overlap @ draw for draw in coverage]) + 1e-30
-    low, high = 1 - (1 - score) ** np.quantile(draws.sum(2) / draws.sum(2).mean(0), INTERVAL, axis=0)
+    drawn = np.array([overlap @ -np.expm1(-draw.sum(1)) for draw in coverage]) / overlap.sum(1)
+    low, high = np.quantile(drawn, INTERVAL, axis=0)
     start, stop = passages[chosen].T
     return {
         "document": [corpus.documents[index].name for index in corpus.document[start]],

@@ -21,6 +21,7 @@ from variorum.inference.reasons.reason_fit import ReasonFit
 from variorum.inference.reasons.subjects import Run, anchored_loadings
 from variorum.inference.reasons.vectors import (
     Encoder,
+    context_vectors,
     corpus_vectors,
     encoded_vectors,
     load_encoder,
@@ -104,7 +105,7 @@ def infer_reasons(
             fast, text, engine if is_fast else engines.choose_engine(fast, text),
             num_restarts=num_restarts, num_steps=num_steps if is_fast else None, seed=seed,
         )  # fmt: skip
-        changes, layout = lay_out(corpus, text, places, vectors)
+        changes, layout = lay_out(corpus, text, places, context_vectors(text))
 
         tested, tendency = None, None
         loadings = np.tile(np.eye(text.num_topics, len(causes.subjects), dtype=np.float32), (len(runs), 1, 1))

@@ -77,10 +77,11 @@ class Learnt(NamedTuple):
     ) -> Findings:
         """`labels` is None for new documents, whose own changes then say nothing of their rates."""
         shakes = self._shakes(changes, traits) if self.causes.manners else repeat(1)
-        knows_zeal = labels is not None and self.model.has_events
         lengths = self.layout.mean_lengths if self.model.has_events else np.ones(len(EXTENTS))
-        averages = findings.average(changes, self.causes, processes, shakes, lengths, knows_zeal=knows_zeal)
-        chances = findings.token_chances(corpus, places, changes, averages.starts, lengths)
+        averages = findings.average(
+            changes, self.causes, processes, shakes, lengths, knows_zeal=labels is not None
+        )
+        chances = findings.token_chances(corpus, places, changes, averages.coverage)
         return Findings(
             findings.modification_table(
                 corpus, self.causes, averages, labels or [""] * corpus.num_modifications

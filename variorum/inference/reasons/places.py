@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from variorum.inference.reasons.seeding import unit
 from variorum.inference.reasons.vectors import Vectors
 from variorum.inference.reasons.windows import range_sums, ranks_within, window
 from variorum.models.reasons.changes import EXTENTS, Changes
@@ -28,7 +29,7 @@ LENGTH_QUANTILES = (1 / 6, 3 / 6, 5 / 6)
 # The prior's standard deviation of each feature's effect on the log rate.
 LAYOUT_SPREAD = 0.4
 CONTEXT_SPREAD = 0.9
-GROUP_SPREAD = {"author": 0.9, "correspondence": 0.9, "period": 0.5}
+GROUP_SPREAD = {"author": 0.7, "recipient": 0.7, "correspondence": 0.7, "period": 0.4}
 
 
 class Places(NamedTuple):
@@ -66,7 +67,7 @@ class Layout(NamedTuple):
 
     Attributes:
         centres: With `scales`, what standardises the features of stretches, and then those of documents.
-        groups: The authors, correspondences and periods that have an effect of their own.
+        groups: The authors, recipients, correspondences and periods that have an effect of their own.
         hands: Likewise. All others count as one more hand.
         hand_shares: How many of the changes each hand made, as shares.
         mean_lengths: With `typical_lengths`, how many tokens a change of each extent covers.
@@ -162,25 +163,18 @@ def _surroundings(
     bags = sparse.csr_array(
         (np.ones(len(stretch), np.float32), places.words, bounds), (len(first), len(vectors))
     )
-    # The last column counts the tokens.
-    sums = np.column_stack([bags @ vectors, sizes]).astype(np.float32)
-    usual = sums.sum(0) / len(stretch)
-
-    def mean(totals: np.ndarray) -> np.ndarray:
-        shrunk = totals + STRETCH_TOKENS * usual
-        return shrunk[:, :-1] / shrunk[:, -1:]
-
+    sums = bags @ vectors
     paragraph = corpus.paragraph[places.tokens[first]]
-    by_document = add_up(sums, document, corpus.num_documents)
-    place = (first + sizes / 2 - np.searchsorted(places.documents, document)) / by_document[document, -1]
+    place = first + sizes / 2 - np.searchsorted(places.documents, document)
+    place /= np.bincount(places.documents)[document]
     paragraph_words = np.bincount(corpus.paragraph)[paragraph]
     paragraph = np.unique(paragraph, return_inverse=True)[1]
     return [
         place[:, None],
         np.exp(-paragraph_words / 25)[:, None],
-        mean(range_sums(sums, *window(document, NEIGHBOURS))),
-        mean(add_up(sums, paragraph, paragraph[-1] + 1))[paragraph],
-        mean(by_document),
+        unit(range_sums(sums, *window(document, NEIGHBOURS))),
+        unit(add_up(sums, paragraph, paragraph[-1] + 1))[paragraph],
+        unit(add_up(sums, document, corpus.num_documents)),
     ]
 
 
@@ -215,7 +209,7 @@ def _groups(document: Document) -> list[str]:
     if not document.author:
         return []
     pair = f"{document.author} to {document.recipient}"
-    groups = [f"author: {document.author}", f"correspondence: {pair}"]
+    groups = [f"author: {document.author}", f"recipient: {document.recipient}", f"correspondence: {pair}"]
     if (year := document.date.removeprefix("../")[:4]).isdecimal():
         starts = (int(year) - (int(year) + shift) % PERIOD_YEARS for shift in (0, PERIOD_YEARS // 2))
         groups += [f"period: {pair} from {start}" for start in starts]

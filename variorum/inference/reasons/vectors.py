@@ -16,6 +16,7 @@ type Vectors = Float[np.ndarray, "word dimension"]
 type Encoder = str | os.PathLike[str] | Callable[[list[str]], np.ndarray]
 
 WINDOW = 20
+CONTEXT_WINDOW = 60
 MAX_WINDOWS = 50_000
 DIMENSIONS = (8, 50)
 # A word's tendency is a half when it is this many standard deviations closer than the average word.
@@ -28,10 +29,10 @@ KEYWORD_LABELS = 2.0
 """How many labels a word's tendency is worth, before any are given."""
 
 
-def corpus_vectors(text: Text) -> Vectors:
+def corpus_vectors(text: Text, window: int = WINDOW) -> Vectors:
     """Latent semantic analysis of short windows: words are close if they occur among the same words."""
     words = text.words[text.present]
-    windows = np.arange(len(words)) // WINDOW
+    windows = np.arange(len(words)) // window
     kept = windows % -(-(windows[-1] + 1) // MAX_WINDOWS) == 0
     shape = (text.num_words, windows[-1] + 1)
     occurs = sparse.csr_array((np.ones(kept.sum(), np.float32), (words[kept], windows[kept])), shape)
@@ -40,6 +41,14 @@ def corpus_vectors(text: Text) -> Vectors:
     rank = int(np.clip(np.sqrt(len(words)) / 6, *DIMENSIONS))
     directions, strengths = leading_directions(weighted, rank, np.random.default_rng(0), tolerance=1e-3)
     return unit(directions * np.sqrt(strengths)).astype(np.float32)
+
+
+def context_vectors(text: Text) -> Vectors:
+    """Vectors whose sum over a passage points to what sets it apart. Rarer words say more."""
+    vectors = corpus_vectors(text, CONTEXT_WINDOW)
+    frequency = np.bincount(text.words[text.present], minlength=text.num_words)
+    weights = (frequency + 10) ** -0.5
+    return ((vectors - np.average(vectors, 0, frequency * weights)) * weights[:, None]).astype(np.float32)
 
 
 def load_encoder(encoder: Encoder) -> Callable[[list[str]], np.ndarray]:

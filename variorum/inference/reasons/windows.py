@@ -1,6 +1,7 @@
 """Sums over ranges of tokens."""
 
 import numpy as np
+from scipy import sparse
 
 
 def range_sums(values: np.ndarray, start: np.ndarray, stop: np.ndarray) -> np.ndarray:
@@ -8,6 +9,13 @@ def range_sums(values: np.ndarray, start: np.ndarray, stop: np.ndarray) -> np.nd
     running = np.zeros((len(values) + 1, *values.shape[1:]))
     np.cumsum(values, axis=0, out=running[1:])
     return (running[stop] - running[start]).astype(np.float32)
+
+
+def range_matrix(start: np.ndarray, stop: np.ndarray, width: int) -> sparse.csr_array:
+    """A row for each range, with ones inside it."""
+    sizes = stop - start
+    columns, bounds = np.repeat(start, sizes) + ranks_within(sizes), np.append(0, np.cumsum(sizes))
+    return sparse.csr_array((np.ones(len(columns), np.float32), columns, bounds), (len(sizes), width))
 
 
 def window(documents: np.ndarray, radius: int) -> tuple[np.ndarray, np.ndarray]:

@@ -45,10 +45,10 @@ class Process(NamedTuple):
 
 
 def plain_process(changes: Changes, sources: Sources) -> Process:
-    """The process with every latent at the centre of its prior."""
+    """The process with every rate at the centre of its prior, and all documents alike in zeal."""
     by_hand = np.ones((changes.hand_shares.shape[1], changes.num_causes, len(EXTENTS)), np.float32)
     attention = np.ones((len(changes.stretch_document), len(EXTENTS)), np.float32)
-    return Process(sources, changes.base_rate, by_hand, attention, np.ones(len(EXTENTS)), changes.lift)
+    return Process(sources, changes.base_rate, by_hand, attention, np.full(len(EXTENTS), 1e6), changes.lift)
 
 
 def attention_from(changes: Changes, slopes: Any) -> Any:
@@ -99,10 +99,13 @@ def expected_counts(changes: Changes, intensity: Any) -> Any:
     return add_up(intensity.sum(-1), changes.stretch_document, len(changes.counts))
 
 
-def draw_zeal(rng: np.random.Generator, changes: Changes, process: Process, intensity: Any) -> np.ndarray:
-    """From its posterior given each document's own changes, of shape (document, extent)."""
-    return rng.gamma(process.evenness + changes.counts) / (
-        process.evenness + expected_counts(changes, intensity)
+def zeal_posterior(
+    changes: Changes, process: Process, intensity: Any, *, knows_counts: bool = True
+) -> tuple[Any, Any]:
+    """The shape and rate of its gamma distribution, each of shape (document, extent)."""
+    return (
+        process.evenness + knows_counts * changes.counts,
+        process.evenness + knows_counts * expected_counts(changes, intensity),
     )
 
 
