@@ -185,12 +185,15 @@ def _learn_layout(
     for block in blocks:
         spread, variance = LAYOUT_SPREAD if block.shape[1] == 1 else CONTEXT_SPREAD, block.var(0).sum()
         scales.append(np.full(block.shape[1], spread / np.sqrt(variance) if variance > 1e-5 else 0))
-    groups = Counter(group for document in corpus.documents for group in _groups(document))
+    # A writer of one long document needs an effect too, or its words would have to explain its rate.
+    groups: Counter[str] = Counter()
+    for document, size in zip(corpus.documents, np.diff(corpus.document_bounds).tolist(), strict=True):
+        groups.update(dict.fromkeys(_groups(document), size))
     hands = Counter(map(hand_of, corpus.modifications)).most_common(MAX_HANDS)
     named = {name: count for name, count in hands if count >= MIN_CHANGES_OF_A_HAND and len(hands) > 1}
     made = np.array([*named.values(), corpus.num_modifications - sum(named.values()) + 0.1], np.float32)
     lengths = [length[extent == own] if own in extent else np.ones(1) for own in range(len(EXTENTS))]
-    shared = [name for name, count in groups.most_common(MAX_GROUPS) if 1 < count < corpus.num_documents]
+    shared = [name for name, size in groups.most_common(MAX_GROUPS) if size < corpus.num_tokens]
     typical = [np.quantile(own, LENGTH_QUANTILES, method="inverted_cdf") for own in lengths[1:]]
     return Layout(
         vectors=vectors,

@@ -21,7 +21,7 @@ from variorum.models.reasons.topic_chain import TINY
 
 RATE_SPREAD = 1.5
 HAND_SPREAD = 0.7
-EVENNESS_SPREAD = 1.5
+EVENNESS_SPREAD = 0.5
 """The standard deviations of the logarithms of three latents, under their priors."""
 
 
