@@ -85,7 +85,7 @@ class Problem:
         spreads = {
             "reason_rate": process.RATE_SPREAD,
             "reason_by_hand": process.HAND_SPREAD,
-            "attention": np.sign(np.arange(len(EXTENTS)))[:, None],
+            "attention": np.array([0, *process.ATTENTION_SPREAD])[:, None],
             "evenness": process.EVENNESS_SPREAD,
         }
         shapes = {site: value.shape for site, value in self.sites(mean).items()}

@@ -22,7 +22,7 @@ import numpyro.distributions as dist
 from jaxtyping import Array
 
 from variorum.models.reasons.changes import EXTENTS
-from variorum.models.reasons.process import attention_from
+from variorum.models.reasons.process import ATTENTION_SPREAD, attention_from
 from variorum.models.reasons.text import Text
 from variorum.models.reasons.topic_chain import Topics
 
@@ -199,11 +199,11 @@ class EvenRates:
 
 @dataclass(frozen=True)
 class Surroundings:
-    """Attention is log-linear in the features of a stretch and its document, with slopes ~ Normal(0, 1)."""
+    """Attention is log-linear in the features of a stretch and its document, with normal slopes."""
 
     def __call__(self, text: Text) -> Array:
         assert text.changes is not None
-        prior = dist.Normal().expand((text.changes.num_features, len(EXTENTS) - 1))
+        prior = dist.Normal(0, jnp.array(ATTENTION_SPREAD)).expand((text.changes.num_features, len(EXTENTS) - 1))
         return attention_from(text.changes, numpyro.sample("attention", prior.to_event()))
 
 

@@ -24,6 +24,9 @@ HAND_SPREAD = 0.7
 EVENNESS_SPREAD = 0.5
 """The standard deviations of the logarithms of three latents, under their priors."""
 
+ATTENTION_SPREAD = (0.5, 0.5, 1.0)
+"""That of the slopes, for each extent of content. The longer a change, the more its surroundings matter."""
+
 
 class Process(NamedTuple):
     """The process at given values of all latents.
