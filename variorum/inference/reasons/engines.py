@@ -24,8 +24,8 @@ FAST_ENGINES = ENGINES[:2]
 
 MAX_FULL_BATCH_CELLS = 20_000_000
 # A full-batch fit may update this many (token, topic) cells, within the limits on its steps.
-FULL_BATCH_WORK = 50_000_000
-STEP_LIMITS = (12, 60)
+FULL_BATCH_WORK = 40_000_000
+STEP_LIMITS = (9, 60)
 TOLERANCE = 1e-4
 NUM_CHAINS = 2
 

@@ -203,7 +203,9 @@ class Surroundings:
 
     def __call__(self, text: Text) -> Array:
         assert text.changes is not None
-        prior = dist.Normal(0, jnp.array(ATTENTION_SPREAD)).expand((text.changes.num_features, len(EXTENTS) - 1))
+        prior = dist.Normal(0, jnp.array(ATTENTION_SPREAD)).expand(
+            (text.changes.num_features, len(EXTENTS) - 1)
+        )
         return attention_from(text.changes, numpyro.sample("attention", prior.to_event()))
 
 

@@ -58,8 +58,8 @@ def attention_from(changes: Changes, slopes: Any) -> Any:
     """From slopes of shape (feature, extent of content). Changes of form fall evenly."""
     xp, split = array_module(slopes, changes.features), changes.features.shape[1]
     by_document = changes.document_features @ slopes[split:]
-    content = changes.features @ slopes[:split] + by_document[changes.stretch_document]
-    return xp.exp(xp.pad(xp.minimum(content, 30), ((0, 0), (1, 0))))
+    content = changes.features @ slopes[:split] + xp.take(by_document, changes.stretch_document, axis=0)
+    return xp.exp(xp.minimum(content, 30) @ np.eye(len(EXTENTS), dtype=np.float32)[1:])
 
 
 def by_hand_from(effects: Any) -> Any:
@@ -92,14 +92,15 @@ def document_rates(changes: Changes, process: Process) -> Any:
 
 def stretch_intensity(changes: Changes, process: Process) -> Any:
     """The expected number of changes at a zeal of 1, of shape (stretch, extent, cause)."""
-    offered = process.sources.stretches[..., changes.cause_source]
-    rates = document_rates(changes, process)[changes.stretch_document]
+    xp = array_module(process)
+    offered = xp.take(process.sources.stretches, changes.cause_source, axis=-1)
+    rates = xp.take(document_rates(changes, process).astype(offered.dtype), changes.stretch_document, axis=0)
     return offered * rates * process.attention[..., None]
 
 
 def expected_counts(changes: Changes, intensity: Any) -> Any:
     """`stretch_intensity` by document and extent."""
-    return add_up(intensity.sum(-1), changes.stretch_document, len(changes.counts))
+    return add_up(intensity, changes.stretch_document, len(changes.counts)).sum(-1)
 
 
 def zeal_posterior(

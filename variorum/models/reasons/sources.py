@@ -1,10 +1,12 @@
 """What a span of text is about, given the words and their topics. For NumPy's arrays or JAX's."""
 
+import math
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from scipy import sparse
 
 from variorum.models.reasons.changes import Changes
 from variorum.models.reasons.topic_chain import TINY
@@ -38,11 +40,14 @@ def add_up(values: Any, groups: Any, count: int) -> Any:
     """The sum of the rows of `values` in each of `count` groups, whose numbers never fall."""
     if array_module(values, groups) is jnp:
         return jax.ops.segment_sum(values, groups, count, indices_are_sorted=True)
-    totals = np.zeros((count, *values.shape[1:]), values.dtype)
-    if len(groups):
-        starts = np.flatnonzero(np.diff(groups, prepend=-1))
-        totals[groups[starts]] = np.add.reduceat(values, starts)
-    return totals
+    rows = np.arange(len(groups))
+    members = sparse.csr_array(
+        (np.ones(len(rows), values.dtype), rows, np.searchsorted(groups, np.arange(count + 1))),
+        (count, len(rows)),
+    )
+    return (members @ values.reshape(len(rows), math.prod(values.shape[1:]))).reshape(
+        count, *values.shape[1:]
+    )
 
 
 def topic_sources(changes: Changes) -> Any:
