@@ -4,18 +4,65 @@ import os
 from collections.abc import Mapping, Sequence
 from operator import index as as_index
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from variorum.errors import InputError
 from variorum.formats.tables.reason_labels import read_labels
-from variorum.inference.reasons.encoding import Labels
+from variorum.inference.reasons.encoding import Labels, choose_words, encode
 from variorum.inference.reasons.findings import Causes
 from variorum.inference.reasons.places import Places
 from variorum.inference.reasons.subjects import share_a_subject
-from variorum.inference.reasons.vectors import Vectors
+from variorum.inference.reasons.vectors import Encoder, Vectors, corpus_vectors, encoded_vectors, load_encoder
+from variorum.models.reasons.text import Text
 from variorum.texts.corpus import Corpus
 from variorum.texts.corpus.keys import NO_REASON, modification_keys
+
+
+class Anchored(NamedTuple):
+    """A corpus as the model reads it, with the reasons that the user named.
+
+    Attributes:
+        vectors: Those of `words` from the corpus; `pretrained` are the encoder's.
+    """
+
+    words: tuple[str, ...]
+    text: Text
+    places: Places
+    vectors: Vectors
+    pretrained: Vectors | None
+    labels: Mapping[str, Sequence[int]]
+    causes: Causes
+    notes: list[str]
+
+
+def anchor(
+    corpus: Corpus,
+    keywords: Mapping[str, Sequence[str]],
+    labels: Mapping[str, Sequence[int]],
+    encoder: Encoder | None,
+    *,
+    keeps_ids: bool,
+) -> Anchored:
+    """`keywords` are the lemmas that each reason's keywords caught. `keeps_ids` keeps every lemma."""
+    found = {reason: lemmas for reason, lemmas in keywords.items() if lemmas}
+    words = corpus.lemmas if keeps_ids else choose_words(corpus, found)
+    text = encode(corpus, words, found, {}, 1)
+    places, vectors = Places.of(corpus, text), corpus_vectors(text)
+    pretrained = None if encoder is None else encoded_vectors(load_encoder(encoder), words)
+    causes, notes = _name_causes(
+        corpus, places, vectors if pretrained is None else pretrained, keywords, labels
+    )
+    if examples := {subject: labels[subject] for subject in causes.subjects if labels.get(subject)}:
+        text = encode(corpus, words, {name: keywords.get(name, []) for name in causes.subjects}, examples, 1)
+    return Anchored(words, text, places, vectors, pretrained, labels, causes, notes)
+
+
+def label_of_each(corpus: Corpus, labels: Mapping[str, Sequence[int]]) -> list[str]:
+    """Each modification's label, or nothing."""
+    owners = {index: reason for reason, indices in labels.items() for index in indices}
+    return [owners.get(index, "") for index in range(corpus.num_modifications)]
 
 
 def resolve_labels(corpus: Corpus, labels: Labels | str | os.PathLike[str] | None) -> dict[str, list[int]]:
@@ -42,14 +89,14 @@ def resolve_labels(corpus: Corpus, labels: Labels | str | os.PathLike[str] | Non
     return {reason: [index for index, owner in owners.items() if owner == reason] for reason in labels or {}}
 
 
-def name_causes(
+def _name_causes(
     corpus: Corpus,
     places: Places,
     vectors: Vectors,
     keywords: Mapping[str, Sequence[str]],
     labels: Mapping[str, Sequence[int]],
 ) -> tuple[Causes, list[str]]:
-    """The causes, and notes on them. `keywords` are the lemmas that each reason's keywords caught."""
+    """The causes, and notes on them."""
     causes = Causes(tuple(reason for reason in {**keywords, **labels} if reason != NO_REASON), [], [])
     notes = []
     for reason in causes.reasons:

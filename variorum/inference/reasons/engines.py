@@ -113,15 +113,16 @@ def general_posterior(
     text: Text,
     engine: Engine,
     topics: Latents,
-    rates: Sites,
+    draws: Sequence[Sites],
     *,
     num_steps: int | None,
     hold: Sequence[str],
     seed: int,
 ) -> Posterior:
-    """NumPyro's SVI or NUTS, started from the fast engine's `topics` and `rates`."""
+    """NumPyro's SVI or NUTS, started from the fast engine's `topics` and `draws` of the rates."""
     from variorum.inference.reasons import general  # The fast engines need not load Optax.
 
+    rates = {site: np.median([draw[site] for draw in draws], axis=0) for site in draws[0]}
     means = rates | {
         site: as_site(site, value / value.sum(-1, keepdims=True)) for site, value in topics.items()
     }

@@ -10,7 +10,7 @@ from scipy.special import entr
 from variorum.inference.reasons.chance import INTERVAL
 from variorum.inference.reasons.encoding import running_text
 from variorum.inference.reasons.places import Places, nearest
-from variorum.inference.reasons.windows import range_matrix, range_sums, ranks_within, window
+from variorum.inference.reasons.windows import range_matrix, range_sums, window
 from variorum.models.reasons import process
 from variorum.models.reasons.changes import Changes
 from variorum.models.reasons.process import Process

@@ -3,30 +3,25 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from variorum.errors import InputError
 from variorum.inference.reasons import engines, summaries
-from variorum.inference.reasons.anchors import labelled_words, name_causes, resolve_labels
+from variorum.inference.reasons.anchors import Anchored, anchor, label_of_each, labelled_words, resolve_labels
 from variorum.inference.reasons.draws import site_dims
-from variorum.inference.reasons.encoding import Keywords, Labels, choose_words, encode, match_keywords
+from variorum.inference.reasons.encoding import Keywords, Labels, match_keywords
 from variorum.inference.reasons.engines import ENGINES, FAST_ENGINES, Engine
+from variorum.inference.reasons.findings import Columns
 from variorum.inference.reasons.learnt import NUM_DRAWS, Learnt
 from variorum.inference.reasons.manners import Manners, usual_shares
-from variorum.inference.reasons.places import Places, lay_out
+from variorum.inference.reasons.places import lay_out
 from variorum.inference.reasons.reason_fit import ReasonFit
 from variorum.inference.reasons.subjects import Run, anchored_loadings
-from variorum.inference.reasons.vectors import (
-    Encoder,
-    context_vectors,
-    corpus_vectors,
-    encoded_vectors,
-    load_encoder,
-    tendencies,
-)
+from variorum.inference.reasons.vectors import Encoder, context_vectors, encoder_name, tendencies
+from variorum.models.reasons.changes import Changes
 from variorum.models.reasons.model import ReasonModel
 from variorum.models.reasons.text import Text
 from variorum.texts.corpus import Corpus
@@ -76,100 +71,69 @@ def infer_reasons(
     _check(keywords, model, engine, hold, numbers)
     known = resolve_labels(corpus, labels)
     matched, notes = match_keywords(corpus, keywords)
-    anchors = {reason: lemmas for reason, lemmas in matched.items() if lemmas}
-    # Fixed values are given for the corpus's own word ids.
-    keeps_ids = any(np.ndim(model.fixed.get(site, 0)) == 2 for site in ("beta", "lambda"))
-    words = corpus.lemmas if keeps_ids else choose_words(corpus, anchors)
-    pretrained = None if encoder is None else encoded_vectors(load_encoder(encoder), words)
-
     with threadpool_limits(1):
-        text = encode(corpus, words, anchors, {}, 1)
-        places, vectors = Places.of(corpus, text), corpus_vectors(text)
-        meanings = vectors if pretrained is None else pretrained
-        causes, remarks = name_causes(corpus, places, meanings, matched, known)
-        if examples := {subject: known[subject] for subject in causes.subjects if known.get(subject)}:
-            text = encode(
-                corpus, words, {subject: matched.get(subject, []) for subject in causes.subjects}, examples, 1
-            )
-        text = replace(
-            text, num_topics=num_topics or _default_topics(model, text, num_reasons or len(causes.subjects))
-        )
-        if text.num_topics < max(len(causes.subjects), num_reasons or 0):
-            raise InputError(f"{text.num_topics} topics are too few: each subject needs one.")
-
-        fast = model.conjugate()
-        engine = engine or engines.choose_engine(model, text)
+        anchored = anchor(corpus, matched, known, encoder, keeps_ids=_keeps_ids(model))
+        text = _with_topics(model, anchored.text, num_topics, num_reasons, len(anchored.causes.subjects))
+        fast, engine = model.conjugate(), engine or engines.choose_engine(model, text)
         is_fast = engine in FAST_ENGINES
-        num_restarts = num_restarts or (2 if len(places.words) > LARGE_CORPUS_TOKENS else 4)
+        num_restarts = num_restarts or (2 if text.lengths.sum() > LARGE_CORPUS_TOKENS else 4)
         runs, topics = engines.fit_topics(
             fast, text, engine if is_fast else engines.choose_engine(fast, text),
             num_restarts=num_restarts, num_steps=num_steps if is_fast else None, seed=seed,
         )  # fmt: skip
-        changes, layout = lay_out(corpus, text, places, context_vectors(text))
-
-        tested, tendency = None, None
-        loadings = np.tile(np.eye(text.num_topics, len(causes.subjects), dtype=np.float32), (len(runs), 1, 1))
-        if not causes.reasons:
-            causes, loadings, tested = summaries.discover(
-                fast, text, changes, runs, vectors, words, num_reasons
-            )
-        elif model.has_events and causes.subjects:
-            counts = labelled_words(places, known, causes.subjects, len(words))
-            tendency = tendencies(text, vectors, *counts, pretrained=False)
-            loadings = np.array(
-                [anchored_loadings(run.counts["beta"], tendency, text.anchors) for run in runs]
-            )
-            if pretrained is not None:
-                tendency = tendencies(text, pretrained, *counts, pretrained=True)
-
-        manners, traits = Manners.learn(
-            corpus, [known.get(name, []) for name in (*causes.manners, NO_REASON)]
-        )
-        usual = usual_shares(changes, manners.shares(traits))
-        base_rate = changes.base_rate * np.pad(
-            usual.T, ((len(causes.subjects), 0), (0, 0)), constant_values=1
-        )
-        learnt = Learnt(
-            fast, causes, tuple(words), layout, manners, [Run(run.counts) for run in runs], [], text.anchors,
-            loadings, tendency, base_rate, usual,
-        )  # fmt: skip
-        given = [""] * corpus.num_modifications
-        for reason, indices in known.items():
-            for index in indices:
-                given[index] = reason
+        learnt, changes, traits, tested = _learn_causes(corpus, fast, text, anchored, runs, num_reasons)
+        given = label_of_each(corpus, known)
         changes = learnt.with_causes(changes, traits, given)
         whole = replace(text, changes=changes)
         if unknown := {*model.fixed, *hold} - set(site_dims(replace(model, fixed={}), whole)):
             raise InputError(f"The model has no latent named {', '.join(sorted(unknown))}.")
 
-        sources = engines.read_runs(fast, text, changes, runs, loadings)
+        sources = engines.read_runs(fast, text, changes, runs, learnt.loadings)
         posterior, draw_rates = engines.fast_posterior(fast, changes, sources, topics, seed)
         learnt = learnt._replace(draws=draw_rates(NUM_DRAWS))
         if not is_fast:
-            rates = {
-                site: np.median([draw[site] for draw in learnt.draws], axis=0) for site in learnt.draws[0]
-            }
             posterior = engines.general_posterior(
-                model, whole, engine, topics, rates, num_steps=num_steps, hold=hold, seed=seed
+                model, whole, engine, topics, learnt.draws, num_steps=num_steps, hold=hold, seed=seed
             )
-        found = learnt.find(corpus, places, changes, traits, posterior.processes(NUM_DRAWS), given)
+        found = learnt.find(corpus, anchored.places, changes, traits, posterior.processes(NUM_DRAWS), given)
         tested = tested or summaries.compare_subjects(learnt, text, changes, runs, sources)
         table = summaries.reason_table(learnt, matched, tested)
-    notes += remarks + summaries.cautions(
-        learnt, changes, table, is_named=bool(matched or known.keys() - {NO_REASON})
-    )
-    settings: dict[str, Any] = {
-        "engine": engine,
-        "num_topics": text.num_topics,
-        "num_restarts": num_restarts,
-        "seed": seed,
-    }
+    is_named = bool(anchored.causes.reasons)
+    notes += anchored.notes + summaries.cautions(learnt, changes, table, is_named=is_named)
+    settings = {"engine": engine, "num_topics": text.num_topics, "num_restarts": num_restarts, "seed": seed}
     if encoder is not None:
-        settings["encoder"] = (
-            "a function" if callable(encoder) else os.path.basename(os.path.normpath(encoder))
-        )
-    tables = {"reasons": table, "subjects": tested}
-    return ReasonFit(corpus, causes.reasons, tuple(notes), settings, tables, found, learnt, whole, posterior)
+        settings["encoder"] = encoder_name(encoder)
+    tables, reasons = {"reasons": table, "subjects": tested}, learnt.causes.reasons
+    return ReasonFit(corpus, reasons, tuple(notes), settings, tables, found, learnt, whole, posterior)
+
+
+def _learn_causes(
+    corpus: Corpus, model: ReasonModel, text: Text, anchored: Anchored, runs: list[Run], limit: int | None
+) -> tuple[Learnt, Changes, sparse.csr_array, Columns | None]:
+    """The subjects and manners, without rates; the changes and their traits; any test of all topics."""
+    causes, words, vectors = anchored.causes, anchored.words, anchored.vectors
+    changes, layout = lay_out(corpus, text, anchored.places, context_vectors(text))
+    tested, tendency = None, None
+    loadings = np.tile(np.eye(text.num_topics, len(causes.subjects), dtype=np.float32), (len(runs), 1, 1))
+    if not causes.reasons:
+        causes, loadings, tested = summaries.discover(model, text, changes, runs, vectors, words, limit)
+    elif model.has_events and causes.subjects:
+        counts = labelled_words(anchored.places, anchored.labels, causes.subjects, len(words))
+        tendency = tendencies(text, vectors, *counts, pretrained=False)
+        loadings = np.array([anchored_loadings(run.counts["beta"], tendency, text.anchors) for run in runs])
+        if anchored.pretrained is not None:
+            tendency = tendencies(text, anchored.pretrained, *counts, pretrained=True)
+
+    examples = [anchored.labels.get(name, []) for name in (*causes.manners, NO_REASON)]
+    manners, traits = Manners.learn(corpus, examples)
+    usual = usual_shares(changes, manners.shares(traits))
+    base_rate = changes.base_rate * np.pad(usual.T, ((len(causes.subjects), 0), (0, 0)), constant_values=1)
+    learnt = Learnt(
+        model=model, causes=causes, words=words, layout=layout, manners=manners,
+        runs=[Run(run.counts) for run in runs], draws=[], anchors=text.anchors, loadings=loadings,
+        tendency=tendency, base_rate=base_rate, usual_shares=usual,
+    )  # fmt: skip
+    return learnt, changes, traits, tested
 
 
 def _check(
@@ -193,6 +157,20 @@ def _check(
         raise InputError(
             'hold applies to the engines "svi" and "nuts". To give a latent a value, use model.fix.'
         )
+
+
+def _keeps_ids(model: ReasonModel) -> bool:
+    """Fixed values are given for the corpus's own word ids."""
+    return any(np.ndim(model.fixed.get(site, 0)) == 2 for site in ("beta", "lambda"))
+
+
+def _with_topics(
+    model: ReasonModel, text: Text, num_topics: int | None, num_reasons: int | None, num_subjects: int
+) -> Text:
+    num_topics = num_topics or _default_topics(model, text, max(num_reasons or 0, num_subjects))
+    if num_topics < max(num_subjects, num_reasons or 0):
+        raise InputError(f"{num_topics} topics are too few: each subject needs one.")
+    return replace(text, num_topics=num_topics)
 
 
 def _default_topics(model: ReasonModel, text: Text, num_reasons: int) -> int:

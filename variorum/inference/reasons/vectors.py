@@ -70,6 +70,11 @@ def load_encoder(encoder: Encoder) -> Callable[[list[str]], np.ndarray]:
     return lambda texts: model.encode(texts, batch_size=256, show_progress_bar=False)
 
 
+def encoder_name(encoder: Encoder) -> str:
+    """For the record of a run, which holds no paths."""
+    return "a function" if callable(encoder) else os.path.basename(os.path.normpath(encoder))
+
+
 def encoded_vectors(encode: Callable[[list[str]], np.ndarray], words: Sequence[str]) -> Vectors:
     vectors = np.asarray(encode(list(words)), np.float32)
     if vectors.ndim != 2 or len(vectors) != len(words) or not np.isfinite(vectors).all():
