@@ -100,7 +100,12 @@ def infer_reasons(
         table = summaries.reason_table(learnt, matched, tested)
     is_named = bool(anchored.causes.reasons)
     notes += anchored.notes + summaries.cautions(learnt, changes, table, is_named=is_named)
-    settings = {"engine": engine, "num_topics": text.num_topics, "num_restarts": num_restarts, "seed": seed}
+    settings: dict[str, object] = {
+        "engine": engine,
+        "num_topics": text.num_topics,
+        "num_restarts": num_restarts,
+        "seed": seed,
+    }
     if encoder is not None:
         settings["encoder"] = encoder_name(encoder)
     tables, reasons = {"reasons": table, "subjects": tested}, learnt.causes.reasons
