@@ -18,8 +18,10 @@ from measuring import of_variorum
 
 import variorum
 from variorum.evaluation import infer, markdown, sign_similarity
+from variorum.models.trees.relations import splits
+from variorum.models.trees.tree import parents_of
 
-WITNESSES, UNITS = (125, 250, 500), (625, 1250, 2500, 5000)
+WITNESSES, UNITS = (125, 500), (1250, 5000)
 
 
 def simulated(num_witnesses: int, num_units: int) -> tuple[variorum.Collation, variorum.Stemma]:
@@ -30,6 +32,19 @@ def simulated(num_witnesses: int, num_units: int) -> tuple[variorum.Collation, v
     rows = [whole.row(unit) for unit, readings in enumerate(whole.readings) if len(readings) > 1]
     assert len(rows) >= num_units
     return variorum.Collation.from_rows(whole.witnesses, rows[:num_units]), tradition.stemma
+
+
+def sure_lines(path: Path, truth: variorum.Stemma) -> str:
+    """Of the lines with two witnesses or more on each side."""
+    found = variorum.read_stemma(path)
+    if found.support is None:
+        return ""
+    count, (parents, names) = len(found.witnesses), parents_of(found, found.witnesses)
+    true = set(splits(parents_of(truth, found.witnesses)[0], count, rooted=False))
+    own = splits(parents, count, rooted=False)
+    sure = [own[names.index(found.names[copy])] for copy in found.edges[found.support >= 0.9, 1]]
+    outcomes = [split in true for split in sure if 1 < split.bit_count() < count - 1]
+    return f"{sum(outcomes)} of {len(outcomes)}"
 
 
 def measure(num_witnesses: int, num_units: int, folder: Path) -> Iterator[dict[str, object]]:
@@ -52,6 +67,7 @@ def measure(num_witnesses: int, num_units: int, folder: Path) -> Iterator[dict[s
             "GB": round(cost.gigabytes, 1),
             "score": round(score, 1),
             "nj's": joined,
+            "true of lines at 0.9 or more": sure_lines(folder / "out" / "stemma.dot", truth),
         }
         print(*row.values(), file=sys.stderr)
         yield row

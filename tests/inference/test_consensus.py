@@ -64,5 +64,5 @@ def test_chains_that_hold_different_trees_have_not_converged():
     assert assess(traces, [[one] * 250] * 4, 250).converged
     verdict = assess(traces, [[one] * 250, [other] * 250] * 2, 250)
     assert not verdict.converged
-    assert "budget ended" in str(verdict)
+    assert "different stemmata" in str(verdict)
     assert not assess({"alpha": traces["alpha"] + np.arange(4)[:, None]}, [[one]] * 4, 1).converged

@@ -31,9 +31,11 @@ def clean():
 
 
 def with_mixed(collation, first, second, edit=lambda unit, cells: cells):
-    """Adds M, which follows one witness up to `SWITCH` and another for the rest."""
+    """Adds M, which follows one witness up to `SWITCH` and another for the rest, with a few slips."""
     rows = [dict(zip(collation.witnesses, collation.row(u), strict=True)) for u in range(collation.num_units)]
     rows = [edit(u, row | {"M": row[first if u < SWITCH else second]}) for u, row in enumerate(rows)]
+    for unit in range(7, len(rows), 50):
+        rows[unit]["M"] = rows[unit]["M"] and f"mendum{unit}"
     cells = [list(row.values()) for row in rows]
     return Collation.from_rows(list(rows[0]), cells, unit_labels=collation.unit_labels)
 

@@ -10,7 +10,10 @@ import pytest
 import variorum
 from variorum.formats.stemmata.nexus_trees import to_nexus_trees
 from variorum.inference import Sampling, semstem
+from variorum.inference.sampler import checkpoints, driver
 from variorum.models import Uniform, Wrapper, stack_trees, tree_log_likelihood
+from variorum.runtime import compiling
+from variorum.runtime.cache_folder import CacheFolder
 
 SAMPLING = Sampling(draws=30, effort=0.1)
 
@@ -90,3 +93,29 @@ def test_semstem_scores_each_edge_at_the_rate_of_its_copy():
     by_rate = semstem.expectations(jax.random.key(0), base, plain, plain.start, np.linspace(0.2, 4, 4)).edges
     for exemplar, copy in ((0, 1), (1, 0), (2, 3), (3, 1)):
         assert edges[exemplar, copy] == pytest.approx(float(by_rate[copy, exemplar, copy]), rel=1e-3)
+
+
+def test_an_interrupted_run_goes_on_and_ends_like_an_undisturbed_one(fit, tmp_path, monkeypatch):
+    kept, calls, run = CacheFolder(tmp_path), [], driver.Chains._run
+
+    def interrupted(*given):
+        calls.append(given)
+        if len(calls) == 9:
+            raise KeyboardInterrupt
+        return run(*given)
+
+    monkeypatch.setattr(compiling, "cache_folder", lambda: kept)
+    monkeypatch.setattr(checkpoints, "_FIRST_SECONDS", 0)
+    monkeypatch.setattr(driver.Chains, "_run", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        variorum.infer_stemma(fit.collation, sampling=SAMPLING)
+    again = variorum.infer_stemma(fit.collation, sampling=SAMPLING)
+    np.testing.assert_array_equal(again.trace["pool"], fit.trace["pool"])
+    np.testing.assert_array_equal(calls[9][1], calls[8][1])
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_large_input_is_sampled_from_semstems_tree_and_has_support(fit, monkeypatch):
+    monkeypatch.setattr(driver, "_LARGE", 0)
+    large = variorum.infer_stemma(fit.collation, sampling=SAMPLING)
+    assert "second exemplars" in large.notes[0] and np.median(large.stemma.support) > 0.9

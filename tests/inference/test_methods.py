@@ -111,3 +111,13 @@ def test_a_short_bootstrap_starts_no_process_and_gives_the_same_draws(tradition,
     monkeypatch.delattr("variorum.runtime.workers._on_processes")
     here = variorum.infer_stemma(tradition.collation, "nj", bootstrap=5)
     np.testing.assert_array_equal(here.draws, apart.draws)
+
+
+def test_private_readings_among_very_many_cost_no_states_and_are_in_no_lost_text():
+    made = variorum.simulate_tradition(num_witnesses=20, num_words=100, alpha=0.05, lost=0.3).collation
+    wide = ["vulgo"] * 3 + [f"{letter}{letter}x" for letter in "abcdefghijklmnopq"]
+    collation = variorum.Collation.from_rows(made.witnesses, [wide, *map(made.row, range(100))])
+    assert max(len(text.readings) for text in variorum.code(collation).texts if 0 in text.units) == 2
+    fit = variorum.infer_stemma(collation, "nj")
+    assert [fit.text(siglum).split()[0] for siglum in made.witnesses] == wide
+    assert {fit.text(name).split()[0] for name in fit.stemma.lost} <= {"vulgo", "aax"}

@@ -64,6 +64,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (InputError, OSError) as error:
         print(f"variorum: {error}", file=sys.stderr)
         return 1
+    except (MemoryError, RuntimeError) as error:
+        # JAX's error for it is a RuntimeError, and naming its class here would load JAX.
+        if isinstance(error, RuntimeError) and "RESOURCE_EXHAUSTED" not in str(error):
+            raise
+        print(
+            "variorum: Out of memory. Take a part of the input, or use a machine with more.", file=sys.stderr
+        )
+        return 1
     except KeyboardInterrupt:
         return INTERRUPTED
     return 0

@@ -47,6 +47,10 @@ class CacheFolder:
                 draft.close()
                 os.replace(draft.name, self._file(key))
 
+    def remove(self, key: str) -> None:
+        with suppress(OSError):
+            self._file(key).unlink()
+
     def _file(self, key: str) -> Path:
         return self._path / f"{hashlib.sha256(key.encode()).hexdigest()}{_SUFFIX}"
 

@@ -1,5 +1,6 @@
 """How the long loops are compiled, and keeping the result between runs."""
 
+import hashlib
 import inspect
 import os
 import threading
@@ -52,6 +53,20 @@ def enable() -> None:
 
 def is_enabled() -> bool:
     return _cache is not None
+
+
+def cache_folder() -> CacheFolder | None:
+    return _cache
+
+
+def name_of_call(arguments: Any) -> str | None:
+    """A name that changes with these values and with variorum's code; None where they hold a user's code."""
+    leaves, tree = jax.tree.flatten(arguments, is_leaf=_is_numpyro)
+    digest = hashlib.sha256()
+    for leaf in leaves:
+        if not _is_numpyro(leaf):
+            digest.update(repr(np.shape(leaf)).encode() + np.asarray(leaf).tobytes())
+    return trace_store.entry_name((tree, _described(list(filter(_is_numpyro, leaves))), digest.hexdigest()))
 
 
 def compiled(

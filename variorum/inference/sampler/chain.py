@@ -59,7 +59,8 @@ def init(problem: Problem, parents: np.ndarray, num_witnesses: int) -> State:
     """Start from a pruned tree that keeps to the limits."""
     point = jax.device_get(_starting_point(problem.model))
     tree = expand(parents, num_witnesses, len(problem.blocks[0].evidence))
-    return State(tree, point, np.full(len(directions(problem.model, point)), -1, tree.rates.dtype))  # type: ignore[arg-type]
+    table = directions(problem.model, point).astype(tree.rates.dtype)
+    return State(tree, point, table, np.full(len(table), -1, table.dtype))  # type: ignore[arg-type]
 
 
 def starting_tree(sites: Sites, limits: Limits | None, rng: np.random.Generator) -> np.ndarray:

@@ -3,29 +3,39 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
+from itertools import cycle
 from operator import itemgetter
 from typing import Self
 
 import jax
 import numpy as np
+from jax.flatten_util import ravel_pytree
 from tqdm.auto import tqdm
 
 from variorum.errors import InputError
 from variorum.inference.sampler import chain, runs
+from variorum.inference.sampler.checkpoints import Checkpoints
+from variorum.inference.sampler.parameters import learnt_directions
 from variorum.inference.sampler.samples import Samples
 from variorum.inference.summaries.convergence import Convergence, assess
 from variorum.models.copying.interface import CopyModel
-from variorum.models.copying.parameters import constrain, starting_point
+from variorum.models.copying.parameters import Values, constrain, starting_point, unconstrain
 from variorum.runtime.compiling import compiled
 from variorum.runtime.workers import in_threads
 
 # Budgets are in cells of messages computed, not in seconds, so that one seed gives one result.
 # A core of today does 1,000 to 1,700 million a second.
-_BUDGET = 30e9
-_TOO_LARGE = 4 * _BUDGET
-_FEWEST_STEPS, _MOST_STEPS, _MOST_WARM_UP = 45, 2000, 60
+_BUDGET = 250e9
+_FEWEST_STEPS, _MOST_STEPS, _MOST_WARM_UP = 45, 6000, 60
+# From this much for a step of one chain an input is large, and from this much it is not sampled.
+_LARGE, _TOO_LARGE = 0.6e9, 3e9
+# Warm-up flattens the posterior by these factors, so that a chain can leave the hill that it starts on.
+_FLATTENING = (0.15, 0.3, 0.6, 1, 1, 1)
+# A chain whose tempered log likelihood stays this far below the best one's is on a hill of no weight.
+_HOPELESS_LAG = 12
+_FAR_FROM_CONVERGED = 2
 _MOST_DRAWS, _FEWEST_DRAWS, _DRAWS_PER_CHECK = 200, 100, 25
-_OPENING_STEPS, _ADAPTATION = 30, (0.3, 0.2, 0.15, 0.1, 0.07, 0.05)
+_OPENING_STEPS, _ADAPTATION = 30, (0.3, 0.3, 0.3, 0.2, 0.15, 0.1)
 
 
 @dataclass(frozen=True)
@@ -63,6 +73,17 @@ def _class_weights(model: CopyModel) -> jax.Array:
     return constrain(model, starting_point(model))[0].class_weights()
 
 
+@compiled
+def _in_a_row(model: CopyModel, values: Values) -> jax.Array:
+    """Draws in unconstrained space, with axes (chain, draw, coordinate)."""
+    return jax.vmap(jax.vmap(lambda own: ravel_pytree(unconstrain(model, own))[0]))(values)
+
+
+def _padded(values: Values) -> Values:
+    """To one number of draws, so that one program serves."""
+    return {name: np.take(x, np.arange(_MOST_DRAWS), axis=1, mode="wrap") for name, x in values.items()}
+
+
 def step_work(problem: chain.Problem, num_witnesses: int) -> float:
     """Roughly how many cells of messages one step computes."""
     num_classes = len(_class_weights(problem.model))
@@ -72,8 +93,12 @@ def step_work(problem: chain.Problem, num_witnesses: int) -> float:
     return cells * num_witnesses * (30 + num_witnesses * vagueness)
 
 
+def is_large(problem: chain.Problem, num_witnesses: int) -> bool:
+    return step_work(problem, num_witnesses) > _LARGE
+
+
 def is_feasible(problem: chain.Problem, num_witnesses: int, settings: Sampling) -> bool:
-    return step_work(problem, num_witnesses) * _FEWEST_STEPS * settings.chains <= _TOO_LARGE * settings.effort
+    return step_work(problem, num_witnesses) <= _TOO_LARGE * settings.effort
 
 
 def without_drift(samples: Samples) -> Samples:
@@ -114,23 +139,42 @@ class Chains:
         self.budget = max(30, int(np.clip(affordable, _FEWEST_STEPS, _MOST_STEPS) * settings.effort))
         self.steps = 0
         self._draws_per_run = runs.MOST_DRAWS_PER_RUN if affordable > _FEWEST_DRAWS else 5
-        self._bar = tqdm(total=self.budget, desc="Sampling", unit="step", disable=not progress, leave=False)
+        self._checkpoints = Checkpoints()
+        soonest = min(self.budget, 2 * _MOST_WARM_UP + 2 * _FEWEST_DRAWS)
+        self._bar = tqdm(total=soonest, desc="Sampling", unit="step", disable=not progress, leave=False)
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error: object, *_: object) -> None:
         self._bar.close()
+        if error is None:
+            self._checkpoints.clear()
 
     def warm_up(self) -> Samples:
         """Adapt the step sizes. Returns the later draws, which are rough but enough for a first look."""
         # Regrafting is the dear part, and wasted until the parameters are about right. These are not counted.
         self.advance(1, _OPENING_STEPS, _ADAPTATION[0], regrafts=False)
-        steps = int(min(self.budget / 3, max(_MOST_WARM_UP, self.budget / 30)))
-        num_draws = min(steps // len(_ADAPTATION), runs.MOST_DRAWS_PER_RUN)
-        thinning = steps // len(_ADAPTATION) // num_draws
-        results = [self.advance(num_draws, thinning, adaptation) for adaptation in _ADAPTATION]
-        return reduce(Samples.followed_by, results[len(results) // 2 :])
+        steps = int(min(self.budget / 3, _MOST_WARM_UP)) // len(_ADAPTATION)
+        problem, results = self.problem, []
+        for flattening, adaptation in zip(_FLATTENING, _ADAPTATION, strict=True):
+            if not is_large(problem, self.num_witnesses):
+                self.problem = problem._replace(power=jax.device_put(float(problem.power) * flattening))
+            results.append(self.advance(steps, 1, adaptation))
+        self.problem, pilot = problem, reduce(Samples.followed_by, results[len(results) // 2 :])
+        self._learn_from(pilot)
+        return pilot
+
+    def _learn_from(self, draws: Samples) -> None:
+        """Move the chains that lag to where others are, and learn directions for the parameters."""
+        later = np.asarray(draws.draws.log_likelihood)[:, draws.num_draws // 2 :].mean(axis=1)
+        lags = float(self.problem.power) * (later.max() - later) > _HOPELESS_LAG
+        leaders = cycle(np.flatnonzero(~lags).tolist())
+        self.states = [self.states[next(leaders) if lag else row] for row, lag in enumerate(lags)]
+        if draws.draws.values:
+            points = np.asarray(_in_a_row(self.problem.model, _padded(draws.draws.values)))
+            self.states = [learnt_directions(state, points[:, : draws.num_draws]) for state in self.states]
+        self.advance(1, min(draws.num_draws // 3, 10) + 1, _ADAPTATION[2])
 
     def switch_to(self, problem: chain.Problem) -> Samples:
         """Go on from where the chains are with other data. Returns rough draws, like `warm_up`."""
@@ -140,8 +184,12 @@ class Chains:
         return self.advance(steps // 2, 1, _ADAPTATION[-1])
 
     def sample(self) -> Samples:
-        """Draw until `assess` is content or the budget is spent."""
+        """Draw until `assess` is content, the chains are stuck apart, or the budget is spent.
+
+        If the first check finds the chains far apart, those draws were more warm-up, and are learnt from.
+        """
         thinning = 2 if self.budget - self.steps > 2 * _FEWEST_DRAWS else 1
+        verdicts: list[Convergence] = []
         samples = self.advance(min(self._draws_per_run, self.budget // 3), thinning)
         while True:
             if left := min(max(self.budget - self.steps, 0) // thinning, self._draws_per_run):
@@ -149,8 +197,23 @@ class Chains:
             spent = self.steps + thinning > self.budget
             if spent or (samples.num_draws >= _FEWEST_DRAWS and samples.num_draws % _DRAWS_PER_CHECK == 0):
                 kept = without_drift(samples)
-                if spent or judge(kept, self.problem.model, self.steps).converged:
+                if spent or (verdict := judge(kept, self.problem.model, self.steps)).converged:
                     return kept
+                # Chains that are no closer than at half the steps will not meet by running longer.
+                earlier = [x.disagreement for x in verdicts if 2 * x.steps <= self.steps]
+                if verdict.is_divided and earlier and verdict.disagreement > 0.9 * earlier[-1]:
+                    return kept
+                verdicts.append(verdict)
+                self._bar.total = min(
+                    self.budget, self.steps + round(kept.num_draws * thinning * verdict.shortfall)
+                )
+                if (
+                    len(verdicts) == 1
+                    and verdict.shortfall > _FAR_FROM_CONVERGED
+                    and self.budget > 3 * self.steps
+                ):
+                    self._learn_from(samples)
+                    samples = self.advance(self._draws_per_run, thinning)
             if samples.num_draws == _MOST_DRAWS:
                 samples, thinning = samples.keeping(np.s_[1::2]), 2 * thinning
 
@@ -167,20 +230,22 @@ class Chains:
         seeds = self.rng.integers(2**31, size=len(self.states), dtype=np.int32)
         stretch = runs.Stretch(num_draws, thinning, adaptation, regrafts)
 
-        def read(state: chain.State, draws: chain.Draw) -> tuple[chain.State, Samples]:
-            draws = jax.tree.map(lambda x: x[:num_draws], draws)
-            return state, Samples.of_chain(draws, self.num_witnesses, rooted=self.problem.rooted)
-
-        if self.vectorised:
-            states = jax.tree.map(lambda *leaves: np.stack(leaves), *self.states)
-            together = jax.device_get(runs.run_vectorised(seeds, states, self.problem, stretch))
-            results = [read(*jax.tree.map(itemgetter(row), together)) for row in range(len(seeds))]
-        else:
-            run = partial(runs.run, problem=self.problem, stretch=stretch)
-            results = in_threads(
-                lambda own: read(*jax.device_get(run(*own))), zip(seeds, self.states, strict=True)
-            )
+        results = self._checkpoints.recall_or_run(self._run, seeds, self.states, self.problem, stretch)
         self.states = [state for state, _ in results]
         self.steps += num_draws * thinning * regrafts
+        self._bar.total = max(self._bar.total, self.steps)
         self._bar.update(self.steps - self._bar.n)
-        return Samples.side_by_side([samples for _, samples in results])
+        read = partial(Samples.of_chain, num_witnesses=self.num_witnesses, problem=self.problem)
+        return Samples.side_by_side(
+            [read(jax.tree.map(itemgetter(np.s_[:num_draws]), x)) for _, x in results]
+        )
+
+    def _run(
+        self, seeds: np.ndarray, states: list[chain.State], problem: chain.Problem, stretch: runs.Stretch
+    ) -> list[tuple[chain.State, chain.Draw]]:
+        if not self.vectorised:
+            each = zip(seeds, states, strict=True)
+            return in_threads(lambda own: jax.device_get(runs.run(*own, problem, stretch)), each)
+        stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *states)
+        together = jax.device_get(runs.run_vectorised(seeds, stacked, problem, stretch))
+        return [jax.tree.map(itemgetter(row), together) for row in range(len(seeds))]

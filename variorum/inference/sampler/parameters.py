@@ -20,6 +20,9 @@ from variorum.models.trees.binary import BinaryTree
 
 # The best acceptance rate for a random walk in one dimension.
 _ACCEPTANCE = 0.44
+_DRAWS_PER_COORDINATE = 15
+# A parameter that the data leave vaguer than this has a curved posterior, in which straight axes do harm.
+_WIDEST_SPREAD = 0.4
 
 
 class Evaluation(NamedTuple):
@@ -55,6 +58,22 @@ def directions(model: CopyModel, point: Values) -> Float[np.ndarray, "direction 
     return np.array([stay, *moves, stay] if moves else [stay])
 
 
+def learnt_directions(state: State, points: Float[np.ndarray, "chain draw coordinate"]) -> State:
+    """Step along the principal axes of unconstrained draws, so that parameters that trade off move as one."""
+    count = points.shape[2]
+    centred = (points - points.mean(axis=1, keepdims=True)).reshape(-1, count)
+    spreads = centred.std(axis=0)
+    if not 1 < count <= len(centred) / _DRAWS_PER_COORDINATE or not (
+        0 < spreads.min() <= spreads.max() < _WIDEST_SPREAD
+    ):
+        return state
+    variances, axes = np.linalg.eigh(np.corrcoef(centred.T))
+    table, log_sizes = np.array(state.directions), np.array(state.log_step_sizes)
+    table[1 : count + 1, :count] = 2 * (spreads[:, None] * axes * np.sqrt(variances.clip(0.02))).T
+    log_sizes[1 : count + 1] = 0
+    return state._replace(directions=table, log_step_sizes=log_sizes)  # type: ignore[arg-type]
+
+
 def _transition_models(problem: Problem, model: CopyModel) -> TransitionModels:
     tempered = (block._replace(counts=block.counts * problem.power) for block in problem.blocks)
     return tuple(build_transitions(model, block) for block in tempered)
@@ -82,7 +101,7 @@ def move_parameters(
         The new state, the model evaluated there, and the share of the proposals that were accepted.
     """
     flat, unflatten = ravel_pytree(state.point)
-    table = jnp.asarray(directions(problem.model, state.point))
+    table = jnp.asarray(state.directions)
     order = forks_top_down(state.tree)
     is_copying = state.tree.has_edge & (state.tree.rates > 0)
 
@@ -110,5 +129,5 @@ def move_parameters(
     blank = Evaluation(jax.tree.map(jnp.zeros_like, transition_shapes(problem, state)), cache, jnp.zeros(()))
     start = _Walk(jnp.append(flat, 0.0), jnp.zeros(()), state.log_step_sizes, blank, jnp.zeros(()))
     end = lax.fori_loop(0, len(table), move, start)
-    moved = State(tree_at(end.position), unflatten(end.position[:-1]), end.log_step_sizes)
+    moved = State(tree_at(end.position), unflatten(end.position[:-1]), table, end.log_step_sizes)
     return moved, end.latest, end.num_accepted / max(len(table) - 2, 1)

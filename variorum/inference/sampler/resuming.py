@@ -47,7 +47,7 @@ def check_resumable(
 def resumed(fit: StemmaRecord, problem: Problem) -> tuple[Samples, list[State]]:
     """The fit's draws, and each chain at its last."""
     assert fit.chains is not None
-    count, (parents, rates, log_step_sizes, _) = fit.collation.num_witnesses, fit.chains
+    count, (parents, rates, steps, _) = fit.collation.num_witnesses, fit.chains
     values = {name: fit.trace[trace_name(name)] for name in priors(problem.model)}
     likelihoods = fit.trace["total_log_likelihood"]
     unknown = np.full_like(likelihoods, np.nan)
@@ -57,10 +57,9 @@ def resumed(fit: StemmaRecord, problem: Problem) -> tuple[Samples, list[State]]:
         State(
             from_parents(own.parents[-1], own.rates[-1], count),
             jax.device_get(unconstrain(problem.model, {name: x[-1] for name, x in own.values.items()})),
-            sizes,
+            table,
+            np.zeros(len(table), table.dtype),  # type: ignore[arg-type]
         )
-        for own, sizes in zip(chains, log_step_sizes, strict=True)
+        for own, table in zip(chains, steps, strict=True)
     ]
-    return Samples.side_by_side(
-        [Samples.of_chain(own, count, rooted=problem.rooted) for own in chains]
-    ), states
+    return Samples.side_by_side([Samples.of_chain(own, count, problem) for own in chains]), states

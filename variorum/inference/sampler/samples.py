@@ -6,8 +6,9 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from variorum.inference.sampler.state import Draw
+from variorum.inference.sampler.state import Draw, Problem
 from variorum.models.trees.binary import contract
+from variorum.models.trees.constraints import is_rooted
 from variorum.models.trees.pruning import prune
 from variorum.models.trees.relations import splits
 
@@ -22,11 +23,14 @@ class Samples(NamedTuple):
     splits: list[set[int]]
 
     @classmethod
-    def of_chain(cls, draws: Draw, num_witnesses: int, *, rooted: bool) -> "Samples":
+    def of_chain(cls, draws: Draw, num_witnesses: int, problem: Problem) -> "Samples":
+        """Where only limits bear on the root, it is worked out afterwards, so `splits` ignore it."""
+        rooted = problem.rooted
+        root_is_sampled = is_rooted(problem.model, None) or bool(problem.limits and problem.limits.prior)
         contracted = [contract(*row, num_witnesses) for row in zip(draws.parents, draws.rates, strict=True)]
         trees, rates = [tree for tree, _ in contracted], [rate for _, rate in contracted]
         pruned = [prune(tree, num_witnesses, rooted=rooted) for tree in trees]
-        own_splits = [set(splits(tree, num_witnesses, rooted=rooted)) for tree in pruned]
+        own_splits = [set(splits(tree, num_witnesses, rooted=root_is_sampled)) for tree in pruned]
         return cls(jax.tree.map(lambda x: x[None], draws), trees, rates, pruned, own_splits)
 
     @classmethod

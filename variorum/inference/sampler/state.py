@@ -41,11 +41,13 @@ class State(NamedTuple):
 
     Attributes:
         point: The model's estimated parameters in unconstrained space.
-        log_step_sizes: The size of the random walk along each direction in parameter space.
+        directions: Those of the random walk in parameter space; see `parameters.directions`.
+        log_step_sizes: Its size along each.
     """
 
     tree: BinaryTree
     point: Values
+    directions: Float[Array, "direction coordinate"]
     log_step_sizes: Float[Array, " direction"]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from variorum.errors import InputError
 from variorum.inference import semstem
 from variorum.inference.sampler import driver
-from variorum.inference.stemmata.point import bootstrap_tree, point_estimate
+from variorum.inference.stemmata.point import POINT_ALPHA, bootstrap_tree, point_estimate
 from variorum.inference.stemmata.screening import require_evidence, without_blank_witnesses
 from variorum.inference.summaries.assembly import assemble
 from variorum.inference.summaries.stemma_fit import StemmaFit
@@ -26,7 +26,7 @@ from variorum.texts.sites.coding import Coding, code
 
 type Method = Literal["posterior", "semstem", "chow-liu", "nj"]
 
-PAPER_ALPHA, POINT_ALPHA = 0.05, 0.03
+PAPER_ALPHA = 0.05
 # Seconds of work, past which it pays that each worker process imports JAX.
 _WORTH_PROCESSES = 4
 

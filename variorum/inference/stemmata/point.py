@@ -22,6 +22,8 @@ from variorum.models.trees.pruning import enforce_limits, lower_to_leaves, prune
 from variorum.runtime.workers import in_threads, parallel_map
 from variorum.texts.sites import Sites
 
+POINT_ALPHA = 0.03
+
 
 def _search(
     seed: np.int32, problem: semstem.Problem, settings: semstem.Search

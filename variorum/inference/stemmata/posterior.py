@@ -14,7 +14,9 @@ from variorum.inference.contamination.search import Findings, find_mixtures
 from variorum.inference.sampler import chain, driver
 from variorum.inference.sampler.resuming import check_resumable, resumed, trace_name
 from variorum.inference.sampler.samples import Samples
+from variorum.inference.semstem import Search
 from variorum.inference.stemmata.exemplars import SeparativeErrors
+from variorum.inference.stemmata.point import POINT_ALPHA, point_estimate
 from variorum.inference.summaries.assembly import Estimate, assemble, describe
 from variorum.inference.summaries.checks import model_checks
 from variorum.inference.summaries.consensus import least_expected_loss, split_rates
@@ -24,11 +26,14 @@ from variorum.inference.summaries.rooting import at_likeliest_root
 from variorum.inference.summaries.stemma_fit import StemmaFit
 from variorum.models.copying.interface import CopyModel
 from variorum.models.copying.parameters import at_median
+from variorum.models.copying.uniform import Uniform
 from variorum.models.likelihood.patterns import Patterns
-from variorum.models.trees.constraints import Constraints
+from variorum.models.trees.constraints import Constraints, Limits
+from variorum.models.trees.pruning import enforce_limits
 from variorum.texts.sites import Sites
 
-_ROUNDS = 2
+_ROUNDS, _STARTING_ITERATIONS = 2, 30
+_TOO_LARGE_FOR_MIXTURES = "The input is too large to look for second exemplars."
 
 
 def posterior_fit(
@@ -50,7 +55,9 @@ def posterior_fit(
         return None
     power = sampling.power or tempering_power(sites)
     settings = settings | asdict(sampling) | {"power": power, "recorded": recorded_share(sites)}
-    seeks_mixtures = sampling.contamination and num_witnesses > 3
+    is_large = driver.is_large(problem, num_witnesses)
+    notes = (_TOO_LARGE_FOR_MIXTURES,) * (is_large and sampling.contamination)
+    seeks_mixtures = sampling.contamination and num_witnesses > 3 and not is_large
     scales = Scales(patterns, power, sampling.odds, limits) if seeks_mixtures else None
     set_aside, findings = np.zeros((num_witnesses, len(sites)), bool), None
 
@@ -62,7 +69,10 @@ def posterior_fit(
         rng = np.random.default_rng([seed, resume.convergence.steps])
     else:
         rng = np.random.default_rng(seed)
-        trees = [chain.starting_tree(sites, limits, rng) for _ in range(sampling.chains)]
+        if is_large:
+            trees = [_semstem_tree(sites, limits, seed, progress)] * sampling.chains
+        else:
+            trees = [chain.starting_tree(sites, limits, rng) for _ in range(sampling.chains)]
         starts = [chain.init(problem, parents, num_witnesses) for parents in trees]
 
     with driver.Chains(problem, starts, sampling, rng, progress) as chains:
@@ -75,7 +85,7 @@ def posterior_fit(
                 set_aside, findings = _unmix(chains, pilot, scales, patterns)
             samples = chains.draw(sampling.draws) if sampling.draws else chains.sample()
     convergence = driver.judge(samples, model, chains.steps)
-    step_sizes = np.array([state.log_step_sizes for state in chains.states])
+    step_sizes = np.array([x.directions * np.exp(x.log_step_sizes)[:, None] for x in chains.states])
 
     errors = SeparativeErrors(sites.collation, constraints)
     samples = samples._replace(pruned=list(map(errors.without_false_exemplars, samples.pruned)))
@@ -96,12 +106,21 @@ def posterior_fit(
         fit,
         trace=_trace(samples, num_witnesses),
         convergence=convergence,
+        notes=notes,
         checks_fn=partial(model_checks, _without(patterns, set_aside), model, *draws),
         dims={trace_name(name): dims for name, dims in fit.dims.items()},
         chains=ChainRecord(
             np.asarray(samples.draws.parents), np.asarray(samples.draws.rates), step_sizes, set_aside
         ),
     )
+
+
+def _semstem_tree(sites: Sites, limits: Limits | None, seed: int, progress: bool) -> np.ndarray:
+    """Where few steps can be afforded, they must start near the best stemma."""
+    model, count = Uniform(POINT_ALPHA), sites.collation.num_witnesses
+    search = Search(iterations=_STARTING_ITERATIONS, restarts=1)
+    found = point_estimate(sites, "semstem", model, Constraints(use_dates=False), search, seed, progress)
+    return enforce_limits(found.parents, count, limits)
 
 
 def _unmix(

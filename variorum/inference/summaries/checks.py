@@ -13,7 +13,7 @@ from variorum.models.copying.interface import CopyModel
 from variorum.models.copying.parameters import Values, with_values
 from variorum.models.likelihood.evaluate import pointwise_log_likelihood
 from variorum.models.likelihood.forward import draw_collation
-from variorum.models.likelihood.patterns import Block, Patterns, build_patterns, loose_shapes
+from variorum.models.likelihood.patterns import Block, Patterns, build_patterns, loose_shapes, tight_shapes
 from variorum.models.trees.tree import Tree, padded_tree, stacked
 from variorum.runtime.compiling import compiled
 from variorum.runtime.loops import at, put
@@ -27,6 +27,7 @@ type Groups = dict[str, Variables]
 _MOST_VALUES, _MOST_SIMULATED = 4e6, 1e7
 _FEWEST_FOR_LOO = 100
 _MOST_AT_ONCE = 25
+_MOST_PADDED_SITES = 50_000
 
 type Draws = tuple[Values, Tree, Array]
 """Parameters, trees and seeds, a row for each draw."""
@@ -74,12 +75,15 @@ def model_checks(
     known = sites.states.T != LACUNA
     cells = capacity * len(sites) / _MOST_SIMULATED
     at_once = _MOST_AT_ONCE if cells * _MOST_AT_ONCE < 1 else 1
-    single = build_patterns(sites, model, capacity, shapes=loose_shapes(8), merge=False)
+    # Padding lets small inputs share a program, but a long text cannot afford it.
+    is_long = len(sites) > _MOST_PADDED_SITES
+    room, shapes = (max(map(len, trees)) + 1, tight_shapes) if is_long else (capacity, loose_shapes(8))
+    single = build_patterns(sites, model, room, shapes=shapes, merge=False)
 
     def computed(function: Callable[..., Array], blocks: tuple[Block, ...], chosen: np.ndarray) -> np.ndarray:
         padded = np.resize(chosen, at_once)
         own = {name: value[np.unravel_index(padded, index.shape)] for name, value in values.items()}
-        each = [padded_tree(trees[draw], capacity, rates[draw]) for draw in padded]
+        each = [padded_tree(trees[draw], len(blocks[0].evidence), rates[draw]) for draw in padded]
         seeds = ((seed % 2**31 + padded) % 2**31).astype(np.int32)
         return np.asarray(function(model, blocks, (own, stacked(each), seeds), len(chosen)))[: len(chosen)]
 

@@ -31,6 +31,21 @@ class Convergence:
         enough = self.effective_draws >= LEAST_EFFECTIVE_DRAWS
         return enough and self.r_hat <= MOST_R_HAT and self.disagreement <= MOST_DISAGREEMENT
 
+    @property
+    def is_divided(self) -> bool:
+        """Whether the chains agree in all but their stemmata."""
+        enough = self.effective_draws >= LEAST_EFFECTIVE_DRAWS and self.r_hat <= MOST_R_HAT
+        return enough and self.disagreement > 1.25 * MOST_DISAGREEMENT
+
+    @property
+    def shortfall(self) -> float:
+        """About how many times as many draws again it will take."""
+        by_size = LEAST_EFFECTIVE_DRAWS / max(self.effective_draws, 1)
+        by_r_hat = (self.r_hat**2 - 1) / (MOST_R_HAT**2 - 1)
+        return float(
+            np.clip(max(by_size, by_r_hat, (self.disagreement / MOST_DISAGREEMENT) ** 2) - 1, 0, 100)
+        )
+
     def __str__(self) -> str:
         figures = (
             f"{self.steps:,} steps (R-hat {self.r_hat:.2f}, {self.effective_draws:.0f} effective draws,"
@@ -38,6 +53,11 @@ class Convergence:
         )
         if self.converged:
             return f"The chains converged after {figures}."
+        if self.is_divided:
+            return (
+                f"The chains stayed on different stemmata that fit about equally well, after {figures}."
+                " Support is rough where they differ; more chains would weigh them better."
+            )
         return (
             f"The budget ended before the chains converged, after {figures}. Support is rough, and another"
             " seed may give another stemma; a higher effort runs longer."

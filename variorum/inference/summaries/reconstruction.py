@@ -137,6 +137,7 @@ def reconstruct(marginals: Marginals) -> Reconstruction:
         if text.state_of:
             shown = np.flatnonzero(np.array(text.state_of) != LACUNA)
             result.at_unit(text.units.start)[:, shown] *= chances[:, np.array(text.state_of)[shown]]
+            result.at_unit(text.units.start)[:, list(text.rare)] = 0
         else:
             for unit in text.units:
                 present[unit] = present.get(unit, 1) * (1 - chances[:, text.readings.index(OMISSION)])

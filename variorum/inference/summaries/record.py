@@ -49,12 +49,13 @@ class ChainRecord(NamedTuple):
     """The sampler's own form of its draws, from which it can go on; see `models.trees.binary`.
 
     Attributes:
+        steps: Each chain's random walk in parameter space, as directions times their sizes.
         set_aside: The cells that it took as lacunae, since they came from a second exemplar.
     """
 
     parents: Int[np.ndarray, "chain draw node"]
     rates: Float[np.ndarray, "chain draw node"]
-    log_step_sizes: Float[np.ndarray, "chain direction"]
+    steps: Float[np.ndarray, "chain direction coordinate"]
     set_aside: Bool[np.ndarray, "witness site"]
 
 

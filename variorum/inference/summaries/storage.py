@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _PADDING = -2
 _SINCE_VERSION_2 = ("arrows", "contamination_support")
-_CHAIN_DIMS = (*[("chain", "draw", "fork")] * 2, ("chain", "direction"), ("witness", "site"))
+_CHAIN_DIMS = (*[("chain", "draw", "fork")] * 2, ("chain", "direction", "coordinate"), ("witness", "site"))
 _CHECKS = ("observed_data", "log_likelihood", "posterior_predictive")
 
 

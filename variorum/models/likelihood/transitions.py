@@ -15,6 +15,7 @@ from jaxtyping import Array, Float
 
 from variorum.models.copying.interface import CopyModel, Site
 from variorum.models.copying.opening import redraw_of, root_of
+from variorum.models.copying.wrapper import layers
 from variorum.models.likelihood.patterns import UNIT_WEIGHT, Block
 from variorum.runtime.loops import computed_once
 
@@ -102,11 +103,20 @@ class TransitionModel(NamedTuple):
         return exemplar / self.send_up(below, rate, floor)
 
 
+def _odds_factor(model: CopyModel, site: Site, exposure: Array) -> Array:
+    """The factor on the odds that turns the innermost model's chance per word into one per site.
+
+    Past a chance of a half the factor stays as it is, or the model's own odds would lose their meaning.
+    """
+    chance = jnp.minimum(redraw_of(layers(model)[-1], site._replace(rate_class=jnp.int32(0))).chance, 0.5)
+    return exposure * (1 - chance) / (1 - jnp.minimum(chance * exposure, 0.9))
+
+
 def build_transitions(model: CopyModel, block: Block) -> TransitionModel:
     """Evaluate a model whose parameters all have values."""
 
     def at_site(site: Site, exposure: Array) -> tuple[Array, ...]:
-        redraw = redraw_of(model, site).scaled(exposure)
+        redraw = redraw_of(model, site).scaled(_odds_factor(model, site, exposure))
         extras = (model.site_weight(site), model.log_choices(site), model.num_unseen(site))
         return (
             redraw.chance[None],

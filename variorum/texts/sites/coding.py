@@ -18,6 +18,9 @@ from variorum.texts.sites.sites import CAPITAL, SMALL, WORD_MARK, Kind, Layer, S
 
 type Coding = Literal["events", "verbatim", "paper"]
 
+# Every reading of a site costs time, and among more than this a private one says next to nothing.
+_MOST_READINGS = 15
+
 # Forms at least this alike, as a share of their letters, are spellings of one word.
 _SAME_WORD = 0.75
 
@@ -34,7 +37,7 @@ def code(collation: Collation, coding: Coding = "events") -> Sites:
     """
     if coding not in get_args(Coding.__value__):
         raise InputError(f"Unknown coding {coding!r}. Choose events, verbatim or paper.")
-    collector = SiteCollector(collation)
+    collector = SiteCollector(collation, _MOST_READINGS if coding == "events" else np.inf)
     if coding == "events" and not collation.symbolic:
         return _events(collector)
     for unit, readings in enumerate(collation.readings):

@@ -31,6 +31,9 @@ WORD_MARK = "–"
 """Stands for the word in the readings of a site that records the punctuation round it."""
 
 
+_MOST_SHARED = 31
+
+
 class Habit(NamedTuple):
     """An exchange that a witness makes again and again, by its own scribe's habit or an earlier one's.
 
@@ -55,6 +58,7 @@ class SiteText(NamedTuple):
             nothing about it. Empty for an omission, which may span units.
         column: The row of `Sites.columns` that holds the witnesses' states.
         echo: True where the site repeats an event that its neighbour has counted already.
+        rare: The unit's readings that were taken as lacunae, since the site had too many.
     """
 
     kind: Kind
@@ -63,6 +67,7 @@ class SiteText(NamedTuple):
     state_of: tuple[int, ...]
     column: int
     echo: bool = False
+    rare: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,11 +158,26 @@ def _numbered(
     return numbered
 
 
+def _shared_only(
+    readings: tuple[str, ...], state_of: tuple[int, ...], cells: np.ndarray
+) -> tuple[tuple[str, ...], tuple[int, ...], tuple[int, ...]]:
+    """A site's readings without those that join no witnesses, their new states, and the unit's that went."""
+    counts = np.bincount(np.array([*state_of, LACUNA])[cells] + 1, minlength=len(readings) + 1)[1:]
+    num_shared = int((counts > 1).sum())
+    # One shared reading alone would make the site a constant one, of which nothing is reconstructed.
+    kept = np.sort(
+        np.argsort(-counts, kind="stable")[: np.clip(num_shared, 1 + (num_shared > 0), _MOST_SHARED)]
+    )
+    renumbered = {int(old): new for new, old in enumerate(kept)}
+    rare = tuple(reading for reading, x in enumerate(state_of) if x != LACUNA and x not in renumbered)
+    return tuple(readings[x] for x in kept), tuple(renumbered.get(x, LACUNA) for x in state_of), rare
+
+
 class SiteCollector:
     """Gathers sites in text order, numbering each one's states by their first witness."""
 
-    def __init__(self, collation: Collation) -> None:
-        self.collation = collation
+    def __init__(self, collation: Collation, most_readings: float = np.inf) -> None:
+        self.collation, self._most_readings = collation, most_readings
         self.texts: list[SiteText] = []
         self._index: dict[tuple, int] = {}
         self._columns: list[np.ndarray] = []
@@ -205,9 +225,12 @@ class SiteCollector:
         sites, units = [], range(unit, unit + 1)
         for kind, readings, state_of in _numbered(layers, attested):
             column = constant
+            rare: tuple[int, ...] = ()
+            if len(readings) > self._most_readings:
+                readings, state_of, rare = _shared_only(readings, state_of, cells)
             if column is None or len(readings) > 1:
                 column = self._column_of_cells(state_of, cells, choices)
-            sites.append(SiteText(kind, units, readings, state_of, column))
+            sites.append(SiteText(kind, units, readings, state_of, column, rare=rare))
         return sites
 
     def _column_of_cells(
