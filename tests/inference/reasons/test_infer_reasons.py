@@ -120,6 +120,17 @@ def test_an_encoder_moves_the_words_that_point_to_a_subject(planted):
         infer_reasons(planted.corpus, planted.keywords, encoder=lambda words: np.zeros(3))
 
 
+def test_an_encoder_is_read_from_its_folder(planted, tmp_path):
+    library = pytest.importorskip("sentence_transformers", reason='needs the extra "encoder"')
+    from sentence_transformers.models import BoW
+
+    library.SentenceTransformer(modules=[BoW(list(planted.corpus.lemmas))]).save(str(tmp_path / "bag"))
+    fit = infer_reasons(planted.corpus, planted.keywords, encoder=tmp_path / "bag")
+    assert fit.settings["encoder"] == "bag" and accuracy(fit, planted.reasons) > 0.7
+    with pytest.raises(InputError, match="could not be loaded"):
+        infer_reasons(planted.corpus, planted.keywords, encoder=tmp_path)
+
+
 def test_an_encoder_that_cannot_be_had_is_named(planted, monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with pytest.raises(InputError, match=r"variorum\[encoder\]"):

@@ -11,13 +11,15 @@ from scipy.interpolate import CubicSpline
 from scipy.optimize import minimize
 
 from variorum.models.reasons.changes import EXTENTS, Changes
-from variorum.models.reasons.process import EVENNESS_SPREAD, RATE_SPREAD, count_log_likelihood
+from variorum.models.reasons.process import RATE_SPREAD, count_log_likelihood
 from variorum.models.reasons.sources import add_up
 
 INTERVAL = (0.05, 0.95)
 FALSE_ALARMS = 0.025
 """The share of corpora with nothing to find in which some subject may stand out."""
 
+# Wider than in the whole model, where slopes can stand in for the differences between documents.
+EVENNESS_SPREAD = 1.5
 CLUSTER_TOKENS = 64
 GRID = 41
 LIMIT = 6.0
