@@ -122,7 +122,7 @@ def test_an_encoder_moves_the_words_that_point_to_a_subject(planted):
 
 def test_an_encoder_is_read_from_its_folder(planted, tmp_path):
     library = pytest.importorskip("sentence_transformers", reason='needs the extra "encoder"')
-    from sentence_transformers.models import BoW
+    from sentence_transformers.sentence_transformer.modules import BoW
 
     library.SentenceTransformer(modules=[BoW(list(planted.corpus.lemmas))]).save(str(tmp_path / "bag"))
     fit = infer_reasons(planted.corpus, planted.keywords, encoder=tmp_path / "bag")
