@@ -83,7 +83,8 @@ def read_runs(
 
 
 def mean_sources(sources: Sequence[Sources]) -> Sources:
-    return Sources(*(np.mean(arrays, axis=0) for arrays in zip(*sources, strict=True)))
+    """In double precision, without which the search for the mode cannot tell that it has arrived."""
+    return Sources(*(np.mean(arrays, axis=0, dtype=float) for arrays in zip(*sources, strict=True)))
 
 
 def fast_processes(changes: Changes, sources: Sequence[Sources], draws: Sequence[Sites]) -> Iterator[Process]:

@@ -249,7 +249,7 @@ def _climb(problem: Problem, start: np.ndarray, roots: np.ndarray) -> np.ndarray
         slope = (pull - problem.gradient(rows, counts))[:, None] @ roots
         return (pull * (rows - mean)).sum() / 2 - counts.log_likelihood, slope.ravel()
 
-    options = {"maxiter": MAX_STEPS, "gtol": 0.01, "ftol": 0}
+    options = {"maxiter": MAX_STEPS, "gtol": 0.01, "ftol": 1e-8}
     return moved(minimize(loss, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options).x)
 
 
