@@ -19,12 +19,15 @@ from variorum.texts.sites import Sites
 
 
 class Claim(NamedTuple):
+    """`has_stand_in` where the sampled trees give the copy descendants that a lost manuscript now has."""
+
     source: int
     copy: int
     trace: Trace
     evidence: float
     probability: float | None
     is_drawn: bool
+    has_stand_in: bool = False
 
     def dashed_edge(self, sites: Sites) -> DashedEdge:
         units, taken = first_units(sites), np.zeros(sites.collation.num_units, bool)
@@ -59,7 +62,7 @@ def with_dashed_edges(
             if source != tried.parents[copy] and not has_cycle(tried.parents, dashed):
                 drawn, claim = tried._replace(dashed=dashed), claim._replace(source=source, is_drawn=True)
                 halfway_above |= {place.node: source} if is_lost else {}
-        claims.append(claim)
+        claims.append(claim._replace(has_stand_in=claim.is_drawn and not mixture.branch.is_whole))
     return drawn, claims
 
 
@@ -83,7 +86,13 @@ def with_claims(fit: StemmaFit, claims: Sequence[Claim], sites: Sites) -> Stemma
     )
     chances = [claim.probability for claim in claims if claim.is_drawn]
     support = np.array(chances) if chances and None not in chances else None
-    return replace(fit, stemma=replace(fit.stemma, contamination_support=support), contamination=cases)
+    lines = None if fit.stemma.support is None else fit.stemma.support.copy()
+    for claim in claims:
+        if claim.has_stand_in and lines is not None:
+            # No sampled tree has this line. It is as probable as the claim that it comes from.
+            lines[fit.stemma.edges[:, 1] == claim.copy] = claim.probability
+    stemma = replace(fit.stemma, support=lines, contamination_support=support)
+    return replace(fit, stemma=stemma, contamination=cases)
 
 
 def _lacks_text(place: Place, trace: Trace, sites: Sites) -> bool:
