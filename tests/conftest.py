@@ -46,3 +46,8 @@ def compilations():
     jax.monitoring.register_event_duration_secs_listener(record)
     yield events
     jax.monitoring.unregister_event_duration_listener(record)
+
+
+def pytest_collection_modifyitems(items):
+    """The manual's pages are the longest tests. Left to the end, they would keep one worker idle."""
+    items.sort(key=lambda item: "python_runs" not in item.name)

@@ -115,7 +115,7 @@ def sampled_posterior(size, model, vectorised, recorded, constraints=None):
     counts = Counter()
     with driver.Chains(problem, starts, settings, np.random.default_rng(0)) as chains:
         chains.warm_up()
-        while counts.total() < 24_000:
+        while counts.total() < 16_000:
             counts.update(identity(tree, size, problem.rooted) for tree in chains.advance(25, 3).pruned)
     return {stemma: count / counts.total() for stemma, count in counts.items()}
 

@@ -26,13 +26,17 @@ MEMBERS = {
 
 
 def test_its_python_runs(released, tmp_path, monkeypatch):
-    """test_docs.py runs the blocks that still stand. A page runs here up to the last one that does not."""
+    """test_docs.py runs the blocks that still stand. The others run here, with those that they build on."""
     current = {block for page in pages_in(ROOT) for block in python_blocks(page)}
     pages = {page.stem: python_blocks(page) for page in pages_in(tmp_path / "manual") if python_blocks(page)}
     assert len(pages) > 10
     for name, blocks in pages.items():
         while blocks and blocks[-1] in current:
             blocks.pop()
+        for place in reversed(range(1, len(blocks))):
+            if "import variorum\n" in blocks[place] and set(blocks[:place]) <= current:
+                blocks = blocks[place:]
+                break
         (tmp_path / f"{name}-page").mkdir()
         run_python(name, "\n".join(blocks), tmp_path / f"{name}-page", monkeypatch)
 
