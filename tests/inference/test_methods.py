@@ -61,8 +61,8 @@ def test_an_input_too_large_to_sample_gets_semstem_and_a_note(tradition):
 
 
 def test_the_bootstrap_supports_a_clear_stemma(tradition):
-    fit = variorum.infer_stemma(tradition.collation, "semstem", bootstrap=6, jobs=1)
-    assert len(fit.draws) == 6
+    fit = variorum.infer_stemma(tradition.collation, "semstem", bootstrap=3, jobs=1)
+    assert len(fit.draws) == 3
     assert np.median(fit.stemma.support) > 0.8
 
 

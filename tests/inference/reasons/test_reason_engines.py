@@ -56,7 +56,7 @@ def test_minibatches_recover_planted_reasons(monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def fits():
+def fits(quick_compiling):
     corpus, keywords, _ = simulate_corpus(12, 256, seed=3)
     half = np.arange(corpus.num_documents) % 2
 

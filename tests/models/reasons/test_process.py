@@ -160,6 +160,7 @@ def test_generated_changes_cover_tokens_as_often_as_the_rates_say(found):
     assert touched == pytest.approx(-np.expm1(-expected), rel=0.07)
 
 
+@pytest.mark.usefixtures("quick_compiling")
 def test_predictive_draws_every_latent_and_new_flags():
     draws = jax.jit(lambda key: Predictive(ReasonModel(), num_samples=20)(key, TEXT, observed=False))(
         jax.random.key(0)
