@@ -338,6 +338,7 @@ def test_any_markup_gives_a_consistent_corpus(read, parts):
         assert all(0 <= mark.start <= mark.stop <= len(text) for mark in change.marks)
 
 
+@pytest.mark.slow
 def test_real_editions(data):
     berlin, whitman = (read_corpus(data / "editions" / name) for name in ("berlin", "whitman"))
     assert berlin.num_documents == 190

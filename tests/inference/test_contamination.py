@@ -84,6 +84,7 @@ def test_a_source_without_text_in_the_stretch_is_not_named(clean):
     assert case.witness == "M" and case.second_exemplar != "G"
 
 
+@pytest.mark.slow
 def test_a_later_witness_is_no_source(clean):
     dated = replace(with_mixed(clean, "D", "G"), dates={"M": (1100, 1100), "G": (1400, 1400)})
     cases = drawn(variorum.infer_stemma(dated, sampling=BRIEF))
@@ -120,6 +121,7 @@ def test_a_lacuna_in_the_stretch_is_filled_from_the_second_exemplar(clean):
     assert (filled == second).all() and (filled != first).any()
 
 
+@pytest.mark.slow
 def test_a_second_source_is_found_among_more_nodes_than_are_summed_over():
     large = variorum.simulate_tradition(num_witnesses=60, num_words=600, alpha=0.02, lost=0, seed=1)
     parents, model = parents_of(large.stemma, large.collation.witnesses)[0], Uniform(0.02, pool=5.0)

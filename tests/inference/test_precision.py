@@ -11,6 +11,7 @@ from variorum.inference import Sampling
 pytestmark = pytest.mark.usefixtures("quick_compiling")
 
 
+@pytest.mark.slow
 def test_the_posterior_runs_in_64_bits():
     tradition = variorum.simulate_tradition(num_witnesses=5, num_words=300, lost=0)
     with jax.enable_x64():

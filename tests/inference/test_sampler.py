@@ -123,9 +123,9 @@ def sampled_posterior(size, model, vectorised, recorded, constraints=None):
 @pytest.mark.parametrize(
     ("size", "model", "matrices_fn", "num_rates", "vectorised", "recorded"),
     [
-        (5, Uniform(0.15), uniform_matrices, 1, False, 1.0),
+        pytest.param(5, Uniform(0.15), uniform_matrices, 1, False, 1.0, marks=pytest.mark.slow),
         (4, EdgeRates(Uniform(0.15), shape=2.0), uniform_matrices, 2000, False, 0.3),
-        (4, OneWay(), one_way_matrices, 1, True, 1.0),
+        pytest.param(4, OneWay(), one_way_matrices, 1, True, 1.0, marks=pytest.mark.slow),
     ],
     ids=["five witnesses", "a rate per edge, in an apparatus", "rooted, under vmap"],
 )
@@ -173,6 +173,7 @@ class ByScribe(Wrapper):
 HASTE = [1.5, -1.0, 0.5, -1.5]
 
 
+@pytest.mark.slow
 def test_frequencies_match_enumeration_under_a_users_prior_with_covariates():
     def prior(stemma):
         return birth_and_loss(1.2, 0.5)(stemma) - 0.4 * stemma.depth[0]
@@ -200,6 +201,7 @@ def test_frequencies_match_enumeration_under_a_users_prior_with_covariates():
     assert len(weights) == 262 and errors.max() < 0.015 and errors.sum() / 2 < 0.06
 
 
+@pytest.mark.slow
 def test_the_marginal_likelihood_equals_enumeration():
     def evidence(alpha):
         redraw, leaves, totals = 2 * alpha, leaves_of(4), np.zeros(2)

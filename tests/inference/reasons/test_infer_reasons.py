@@ -201,6 +201,7 @@ def test_bad_settings_are_named(planted, options, message):
         infer_reasons(planted.corpus, **options)
 
 
+@pytest.mark.slow
 def test_whitman_gets_reasons(data):
     fit = infer_reasons(variorum.read_corpus(data / "editions" / "whitman"), num_restarts=2, num_steps=6)
     content = fit.modifications.kind == "content"
