@@ -15,6 +15,11 @@ from judging import FLAWS, SURE, mixed, prose, share_of
 import variorum
 from variorum.evaluation import markdown, sign_similarity
 from variorum.inference import Sampling
+from variorum.inference.contamination.mixtures import DRAWN_FROM, Scales
+from variorum.inference.contamination.search import find_mixtures
+from variorum.inference.summaries.assembly import Estimate
+from variorum.models.likelihood.patterns import build_patterns, node_capacity
+from variorum.models.trees.tree import parents_of
 
 CASES = {
     "none of 12": {},
@@ -28,6 +33,20 @@ BINS = (0, 0.1, 1 / 3, 2 / 3, SURE, 1.001)
 FAR = 3
 
 
+def simulated(data: Path, options: dict, seed: int) -> variorum.Tradition:
+    flaws = FLAWS | {"habits": 0.1, "lacunae": 0.1}
+    return variorum.simulate_tradition(text=prose(data, seed), seed=seed, **flaws, **options)
+
+
+def mixed_on_true_tree(fit: variorum.StemmaFit, truth: variorum.Stemma) -> set[str]:
+    """What the search would draw if it were told every solid line."""
+    parents, names = parents_of(truth, fit.collation.witnesses)
+    patterns = build_patterns(variorum.code(fit.collation), fit.model, node_capacity(len(parents) + 2))
+    scales = Scales(patterns, fit.settings["power"], fit.settings["odds"], None)
+    found = find_mixtures(scales, patterns, Estimate(parents, np.ones(len(parents)), fit.model))
+    return {names[x.branch.top] for x in found.mixtures if x.probability >= DRAWN_FROM}
+
+
 def timed(
     collation: variorum.Collation, seed: int, *, contamination: bool
 ) -> tuple[variorum.StemmaFit, float]:
@@ -37,10 +56,9 @@ def timed(
 
 
 def trials(data: Path, options: dict, seeds: range, claims: list[tuple[float, bool]]) -> dict[str, str]:
-    found, far, false, scores, times = [], [], [], [], []
+    found, far, told, false, scores, times = [], [], [], [], [], []
     for seed in seeds:
-        flaws = FLAWS | {"habits": 0.1, "lacunae": 0.1}
-        tradition = variorum.simulate_tradition(text=prose(data, seed), seed=seed, **flaws, **options)
+        tradition = simulated(data, options, seed)
         collation, truth = tradition.collation, tradition.stemma
         fits, seconds = zip(*(timed(collation, seed, contamination=x) for x in (False, True)), strict=True)
         scores.append([sign_similarity(truth, fit.stemma) for fit in fits])
@@ -48,6 +66,7 @@ def trials(data: Path, options: dict, seeds: range, claims: list[tuple[float, bo
         # Lost manuscripts are never mixed here, and their names in a fit are not those of the truth.
         true, drawn = mixed(truth), mixed(fits[1].stemma)
         false += [True] * len(drawn - true) + [False] * (collation.num_witnesses - len(true | drawn))
+        told += map(mixed_on_true_tree(fits[0], truth).__contains__, true)
         for source, copy in np.array(truth.names)[truth.contamination].tolist():
             found.append(copy in drawn)
             far += [copy in drawn] * (
@@ -57,6 +76,7 @@ def trials(data: Path, options: dict, seeds: range, claims: list[tuple[float, bo
     return {
         "found": share_of(found),
         f"of those with sources {FAR} or more edges apart": share_of(far),
+        "found if told the tree": share_of(told),
         "false claims, of clean witnesses": share_of(false),
         "score as a tree": f"{np.mean(scores, axis=0)[0]:.1f}",
         "score": f"{np.mean(scores, axis=0)[1]:.1f}",

@@ -33,6 +33,10 @@ class Way(NamedTuple):
     switches: float = 0
     by_habit: bool = False
 
+    def redraw(self, num_passages: int) -> float:
+        """The chance that the exemplar is chosen afresh between two passages."""
+        return min(self.switches / (2 * self.share * (1 - self.share) * num_passages), 1)
+
 
 WAYS = (
     Way(0.4, 0.55, switches=2),
@@ -74,7 +78,7 @@ def is_accidental(patterns: Patterns) -> Bool[np.ndarray, " site"]:
 
 def over_stretches(log_ratios: Float[Array, "passage *batch"], way: Way) -> Float[Array, "*batch"]:
     """log Σ_z P(z) Π_{passages that follow the second} ratio, by the forward algorithm."""
-    redraw = min(way.switches / (2 * way.share * (1 - way.share) * len(log_ratios)), 1)
+    redraw = way.redraw(len(log_ratios))
 
     def advance(follows: Array, log_ratio: Array) -> tuple[Array, Array]:
         peak = jnp.maximum(log_ratio, 0)
