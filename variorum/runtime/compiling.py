@@ -21,6 +21,7 @@ from variorum.runtime.source import package_of
 
 # The loops work on short rows, where a call into a kernel library costs more than it saves.
 _LOOP_OPTIONS = {
+    "xla_backend_optimization_level": 1,
     "xla_cpu_prefer_vector_width": 512,
     "xla_cpu_experimental_ynn_fusion_type": "",
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",

@@ -8,7 +8,7 @@ import numpy as np
 from jax import lax
 from jax.flatten_util import ravel_pytree
 from jax.typing import ArrayLike
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 
 from variorum.inference.sampler.cache import Cache, TransitionModels, forks_top_down, refresh_all
 from variorum.inference.sampler.corrections import edge_effects
@@ -17,9 +17,10 @@ from variorum.models.copying.interface import CopyModel
 from variorum.models.copying.parameters import Values, constrain
 from variorum.models.likelihood.transitions import build_transitions
 from variorum.models.trees.binary import BinaryTree
+from variorum.runtime.loops import at, put
 
-# The best acceptance rate for a random walk in one dimension.
-_ACCEPTANCE = 0.44
+# About the best rate for this walk, on a normal posterior and on one with a flat tail.
+_ACCEPTANCE = 0.4
 _DRAWS_PER_COORDINATE = 15
 # A parameter that the data leave vaguer than this has a curved posterior, in which straight axes do harm.
 _WIDEST_SPREAD = 0.4
@@ -43,9 +44,8 @@ class _Walk(NamedTuple):
 
     position: Float[Array, " coordinate"]
     log_density: Float[Array, ""]
-    log_step_sizes: Float[Array, " direction"]
     latest: Evaluation
-    num_accepted: Float[Array, ""]
+    accepted: Bool[Array, " direction"]
 
 
 def directions(model: CopyModel, point: Values) -> Float[np.ndarray, "direction coordinate"]:
@@ -69,7 +69,7 @@ def learnt_directions(state: State, points: Float[np.ndarray, "chain draw coordi
         return state
     variances, axes = np.linalg.eigh(np.corrcoef(centred.T))
     table, log_sizes = np.array(state.directions), np.array(state.log_step_sizes)
-    table[1 : count + 1, :count] = 2 * (spreads[:, None] * axes * np.sqrt(variances.clip(0.02))).T
+    table[1 : count + 1, :count] = 1.2 * (spreads[:, None] * axes * np.sqrt(variances.clip(0.02))).T
     log_sizes[1 : count + 1] = 0
     return state._replace(directions=table, log_step_sizes=log_sizes)  # type: ignore[arg-type]
 
@@ -86,15 +86,17 @@ def transition_shapes(problem: Problem, state: State) -> TransitionModels:
 def move_parameters(
     uniforms: Float[Array, "direction 2"], state: State, problem: Problem, adaptation: ArrayLike, cache: Cache
 ) -> tuple[State, Evaluation, Float[Array, ""]]:
-    """Propose θ' = θ + direction · step size · U(-2, 2), and accept with chance min(1, π(θ') / π(θ)).
+    """Propose θ' = θ + direction · step size · U(1, 2), and accept with chance min(1, π(θ') / π(θ)).
 
         π(θ) = likelihood^power · prior(parameters) · Π_{edges} prior(rate) · factor
 
     The factor on all rates stands there once for each edge that is not contracted, as the Jacobian.
+    A direction is kept until a step along it is refused, and then reversed (Gustafson 1998, "A guided walk
+    Metropolis algorithm"). That gives twice the effective draws of steps to either side at random.
 
     Args:
         uniforms: For each direction, one for the proposal and one for its acceptance.
-        adaptation: Each log step size changes by this times (accepted - 0.44).
+        adaptation: Each log step size changes by this times (accepted - 0.4).
         cache: Only its leaves are read.
 
     Returns:
@@ -102,6 +104,7 @@ def move_parameters(
     """
     flat, unflatten = ravel_pytree(state.point)
     table = jnp.asarray(state.directions)
+    steps = table * (jnp.exp(state.log_step_sizes) * (1 + uniforms[: len(table), 0]))[:, None]
     order = forks_top_down(state.tree)
     is_copying = state.tree.has_edge & (state.tree.rates > 0)
 
@@ -109,8 +112,7 @@ def move_parameters(
         return state.tree._replace(rates=state.tree.rates * jnp.exp(position[-1]))
 
     def move(index: Array, walk: _Walk) -> _Walk:
-        reach = table[index] * jnp.exp(walk.log_step_sizes[index])
-        proposal = walk.position + reach * (4 * uniforms[index, 0] - 2)
+        proposal = walk.position + at(steps, index)
         model, log_prior = constrain(problem.model, unflatten(proposal[:-1]))
         tree, transition_models = tree_at(proposal), _transition_models(problem, model)
         cache, log_likelihood = refresh_all(transition_models, walk.latest.cache, tree, order)
@@ -121,13 +123,17 @@ def move_parameters(
         return _Walk(
             jnp.where(accepted, proposal, walk.position),
             jnp.where(accepted, log_density, walk.log_density),
-            walk.log_step_sizes.at[index].add(adaptation * (accepted - _ACCEPTANCE)).clip(-8, 1),
             Evaluation(transition_models, cache, log_likelihood),
-            walk.num_accepted + (accepted & table[index].any()),
+            put(walk.accepted, index, accepted),
         )
 
     blank = Evaluation(jax.tree.map(jnp.zeros_like, transition_shapes(problem, state)), cache, jnp.zeros(()))
-    start = _Walk(jnp.append(flat, 0.0), jnp.zeros(()), state.log_step_sizes, blank, jnp.zeros(()))
+    start = _Walk(jnp.append(flat, 0.0), jnp.zeros(()), blank, jnp.zeros(len(table), bool))
     end = lax.fori_loop(0, len(table), move, start)
-    moved = State(tree_at(end.position), unflatten(end.position[:-1]), table, end.log_step_sizes)
-    return moved, end.latest, end.num_accepted / max(len(table) - 2, 1)
+    moved = State(
+        tree_at(end.position),
+        unflatten(end.position[:-1]),
+        jnp.where(end.accepted[:, None], table, -table),
+        (state.log_step_sizes + adaptation * (end.accepted - _ACCEPTANCE)).clip(-8, 1),
+    )
+    return moved, end.latest, end.accepted[1:-1].sum() / max(len(table) - 2, 1)
