@@ -38,7 +38,8 @@ def least_expected_loss(draws: Sequence[np.ndarray], num_witnesses: int) -> np.n
     def gain(own_splits: set[int], row: np.ndarray) -> float:
         """Twice what a draw gains over a star, in which all triples tie and there are no splits."""
         by_splits = sum(2 * support[split] - 1 for split in own_splits) / num_witnesses
-        return (row @ lean + np.abs(row) @ (decided - 1)) / max(len(row), 1) + by_splits
+        # Not by `@`: on a busy machine BLAS's threads make each short product take milliseconds.
+        return (row * lean + np.abs(row) * (decided - 1)).sum() / max(len(row), 1) + by_splits
 
     return draws[int(np.argmax(list(map(gain, splits_by_draw, signs, strict=True))))]
 
