@@ -56,7 +56,7 @@ def stemma(
         bifurcating: Make every witness a leaf, and give every lost manuscript two copies.
         for_print: Also draw the stemma as PDF and PNG.
         jobs: How many processes run the bootstrap. By default a short one starts none.
-        scheduler: The address of a dask scheduler to run the bootstrap or the restarts on.
+        scheduler: The address of a dask scheduler to run the chains, the restarts or the bootstrap on.
     """
     from variorum.reports.folder import result_folder
     from variorum.reports.provenance import write_run

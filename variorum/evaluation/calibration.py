@@ -26,7 +26,6 @@ from variorum.texts.stemma import Stemma
 if TYPE_CHECKING:
     import pandas as pd
 
-_NO_DATA = 1e-8
 _PRIOR_STEPS, _THINNING = 200, 4
 
 
@@ -123,14 +122,13 @@ def _chains(
     model = ready(model, sites)
     patterns = build_patterns(sites, model, chain.capacity(count), shapes=_shapes)
     problem = chain.prepare(patterns, model, None, odds=chain.USUAL_ODDS, power=power)
-    starts = [chain.init(problem, chain.starting_tree(sites, None, rng), count) for _ in range(2)]
-    return driver.Chains(problem, starts, driver.Sampling(chains=2), rng)
+    return driver.Chains(problem, chain.starts(problem, sites, None, 2, rng), driver.Sampling(chains=2), rng)
 
 
 def _stemma_from_prior(num_witnesses: int, rng: np.random.Generator) -> Stemma:
     """By the sampler itself, with no data."""
     sigla = [f"W{number + 1}" for number in range(num_witnesses)]
     with _chains(
-        Collation.from_rows(sigla, [["a"] * num_witnesses]), Uniform(pool=3.0), _NO_DATA, rng
+        Collation.from_rows(sigla, [["a"] * num_witnesses]), Uniform(pool=3.0), chain.NO_DATA, rng
     ) as chains:
         return stemma_of(chains.advance(1, _PRIOR_STEPS).trees[0], sigla, rooted=True)

@@ -2,14 +2,18 @@
 
 import os
 import sys
+import threading
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 
 from tqdm.auto import tqdm
 
 from variorum.errors import InputError
+
+# Seconds. A program that is compiled already is loaded sooner.
+_PATIENCE = 0.8
 
 
 def in_threads[Item, Result](
@@ -19,18 +23,42 @@ def in_threads[Item, Result](
     most: int | None = None,
 ) -> list[Result]:
     """For calls that spend their time in compiled code, which threads share. `progress` labels a bar."""
+    work = list(items)
+    with ThreadPoolExecutor(most or os.cpu_count()) as pool:
+        results = pool.map(_as_in_caller(function), work)
+        return list(tqdm(results, str(progress), len(work), leave=False) if progress else results)
+
+
+@contextmanager
+def rehearsing(later_work: Callable[[], object]) -> Generator[None]:
+    """If the block is kept waiting, as by the compiler, try `later_work` in a thread to compile that too.
+
+    Its result is dropped, and its errors are left for the real work to raise.
+    """
+    timer = threading.Timer(_PATIENCE, _as_in_caller(_try), [later_work])
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
+def _try(work: Callable[[], object]) -> None:
+    with suppress(Exception):
+        work()
+
+
+def _as_in_caller[Item, Result](function: Callable[[Item], Result]) -> Callable[[Item], Result]:
+    """A `with` block that sets JAX's precision or device holds for its own thread only."""
     import jax
 
-    work, settings = list(items), jax.config.values
+    settings = jax.config.values
 
-    def as_in_caller(item: Item) -> Result:
-        # A `with` block that sets one of these holds for its own thread only.
+    def call(item: Item) -> Result:
         with jax.enable_x64(settings["jax_enable_x64"]), jax.default_device(settings["jax_default_device"]):
             return function(item)
 
-    with ThreadPoolExecutor(most or os.cpu_count()) as pool:
-        results = pool.map(as_in_caller, work)
-        return list(tqdm(results, str(progress), len(work), leave=False) if progress else results)
+    return call
 
 
 def parallel_map[Item, Result](

@@ -33,6 +33,8 @@ from variorum.texts.sites.coding import Coding, code
 from variorum.texts.stemma import Stemma
 
 USUAL_ODDS = 16.0
+NO_DATA = 1e-8
+"""The power at which the chains sample the prior."""
 
 _starting_point = compiled(starting_point)
 
@@ -70,11 +72,18 @@ def starting_tree(sites: Sites, limits: Limits | None, rng: np.random.Generator)
     return enforce_limits(prune(parents, num_witnesses, rooted=False), num_witnesses, limits)
 
 
+def starts(
+    problem: Problem, sites: Sites, limits: Limits | None, num_chains: int, rng: np.random.Generator
+) -> list[State]:
+    trees = [starting_tree(sites, limits, rng) for _ in range(num_chains)]
+    return [init(problem, parents, sites.collation.num_witnesses) for parents in trees]
+
+
 def lay_out(
-    sites: Sites, model: ModelOrPriors, constraints: Constraints, odds: float, power: float | None
+    sites: Sites, model: CopyModel, constraints: Constraints, odds: float, power: float | None
 ) -> tuple[Problem, Patterns, Limits | None]:
-    """`prepare` from sites. The limits come back as they were on the host."""
-    model, room = ready(model, sites), capacity(sites.collation.num_witnesses)
+    """`prepare` from sites and a `ready` model. The limits come back as they were on the host."""
+    room = capacity(sites.collation.num_witnesses)
     patterns, limits = build_patterns(sites, model, room), build_limits(constraints, sites.collation, room)
     numbers = {"odds": odds, "power": power or tempering_power(sites), "recorded": recorded_share(sites)}
     return prepare(patterns, model, limits, **numbers), patterns, limits
@@ -92,9 +101,9 @@ def start(
 ) -> tuple[Problem, State]:
     """All that `step` needs, with the defaults of `infer_stemma`."""
     sites = code(collation, coding)
-    problem, _, limits = lay_out(sites, model or scribal_model(), constraints or Constraints(), odds, power)
-    parents = starting_tree(sites, limits, np.random.default_rng(seed))
-    return problem, init(problem, parents, collation.num_witnesses)
+    model = ready(model or scribal_model(), sites)
+    problem, _, limits = lay_out(sites, model, constraints or Constraints(), odds, power)
+    return problem, starts(problem, sites, limits, 1, np.random.default_rng(seed))[0]
 
 
 def stemma(state: State, problem: Problem, collation: Collation) -> Stemma:

@@ -19,9 +19,16 @@ from variorum.inference.sampler.parameters import learnt_directions
 from variorum.inference.sampler.samples import Samples
 from variorum.inference.summaries.convergence import Convergence, assess
 from variorum.models.copying.interface import CopyModel
-from variorum.models.copying.parameters import Values, constrain, starting_point, unconstrain
+from variorum.models.copying.parameters import (
+    Values,
+    constrain,
+    parameter_values,
+    priors,
+    starting_point,
+    unconstrain,
+)
 from variorum.runtime.compiling import compiled
-from variorum.runtime.workers import in_threads
+from variorum.runtime.workers import in_threads, parallel_map
 
 # Budgets are in cells of messages computed, not in seconds, so that one seed gives one result.
 # A core of today does 1,000 to 1,700 million a second.
@@ -69,8 +76,10 @@ class Sampling:
 
 
 @compiled
-def _class_weights(model: CopyModel) -> jax.Array:
-    return constrain(model, starting_point(model))[0].class_weights()
+def at_start(model: CopyModel) -> tuple[Values, jax.Array]:
+    """The estimated parameters where a chain starts, and the weights of the rate classes there."""
+    started = constrain(model, starting_point(model))[0]
+    return {name: parameter_values(started)[name] for name in priors(model)}, started.class_weights()
 
 
 @compiled
@@ -86,7 +95,7 @@ def _padded(values: Values) -> Values:
 
 def step_work(problem: chain.Problem, num_witnesses: int) -> float:
     """Roughly how many cells of messages one step computes."""
-    num_classes = len(_class_weights(problem.model))
+    num_classes = len(at_start(problem.model)[1])
     cells = sum(256 + block.width * len(block.counts) * num_classes for block in problem.blocks)
     # The less evidence there is for each witness, the more places a subtree is tried in.
     vagueness = num_witnesses / (num_witnesses + sum(len(block.counts) for block in problem.blocks))
@@ -118,6 +127,12 @@ def judge(samples: Samples, model: CopyModel, steps: int) -> Convergence:
     return assess(jax.tree.map(np.asarray, traces), samples.by_chain(samples.splits), steps)
 
 
+def _run_one(
+    problem: chain.Problem, stretch: runs.Stretch, start: tuple[np.int32, chain.State]
+) -> tuple[chain.State, chain.Draw]:
+    return jax.device_get(runs.run(*start, problem, stretch))
+
+
 class Chains:
     """Several chains, advanced together within a budget of steps. Use it in a `with` block."""
 
@@ -128,8 +143,9 @@ class Chains:
         settings: Sampling,
         rng: np.random.Generator,
         progress: bool = False,
+        scheduler: str | None = None,
     ) -> None:
-        self.problem, self.states, self.rng = problem, list(starts), rng
+        self.problem, self.states, self.rng, self.scheduler = problem, list(starts), rng, scheduler
         # Under `vmap` a loop copies its whole state at every turn, which only an accelerator can afford.
         self.vectorised = (
             jax.default_backend() != "cpu" if settings.vectorised is None else settings.vectorised
@@ -150,6 +166,9 @@ class Chains:
         self._bar.close()
         if error is None:
             self._checkpoints.clear()
+
+    def compile(self) -> None:
+        self._run(np.zeros(len(self.states), np.int32), self.states, self.problem, runs.Stretch(0))
 
     def warm_up(self) -> Samples:
         """Adapt the step sizes. Returns the later draws, which are rough but enough for a first look."""
@@ -243,9 +262,11 @@ class Chains:
     def _run(
         self, seeds: np.ndarray, states: list[chain.State], problem: chain.Problem, stretch: runs.Stretch
     ) -> list[tuple[chain.State, chain.Draw]]:
+        run, each = partial(_run_one, problem, stretch), zip(seeds, states, strict=True)
+        if self.scheduler:
+            return parallel_map(run, each, scheduler=self.scheduler)
         if not self.vectorised:
-            each = zip(seeds, states, strict=True)
-            return in_threads(lambda own: jax.device_get(runs.run(*own, problem, stretch)), each)
+            return in_threads(run, each)
         stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *states)
         together = jax.device_get(runs.run_vectorised(seeds, stacked, problem, stretch))
         return [jax.tree.map(itemgetter(row), together) for row in range(len(seeds))]

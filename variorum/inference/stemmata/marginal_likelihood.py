@@ -14,7 +14,7 @@ from variorum.inference.sampler import chain, driver
 from variorum.inference.stemmata.screening import without_blank_witnesses
 from variorum.models.copying.parameters import constrain, starting_point
 from variorum.models.likelihood.transitions import build_transitions
-from variorum.models.likelihood.validation import ModelOrPriors
+from variorum.models.likelihood.validation import ModelOrPriors, ready
 from variorum.models.trees.constraints import Constraints
 from variorum.texts.collation import Collation
 from variorum.texts.sites.coding import Coding, code
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 # The likelihood is raised to (i / n) ** this. Most of the change comes at powers near 0.
 _CROWDING = 4
-_NO_DATA = 1e-8
 _SETTLING_STEPS, _ADAPTATION = 15, 0.2
 
 
@@ -54,7 +53,7 @@ def compare_models(
         )
     sites, sampling = code(without_blank_witnesses(collation), coding), sampling or driver.Sampling()
     given = (constraints or Constraints(), sampling.odds, sampling.power or 1)
-    laid_out = {name: chain.lay_out(sites, model, *given) for name, model in models.items()}
+    laid_out = {name: chain.lay_out(sites, ready(model, sites), *given) for name, model in models.items()}
     if np.ptp([_num_sites(problem) for problem, *_ in laid_out.values()]) > 0.01:
         raise InputError(
             "These models explain different data. Give all a pool, or none, and the same weights of sites."
@@ -62,8 +61,7 @@ def compare_models(
     rows = {}
     for name, (problem, _, limits) in laid_out.items():
         rng = np.random.default_rng(seed)
-        trees = (chain.starting_tree(sites, limits, rng) for _ in range(sampling.chains))
-        starts = [chain.init(problem, parents, sites.collation.num_witnesses) for parents in trees]
+        starts = chain.starts(problem, sites, limits, sampling.chains, rng)
         with driver.Chains(problem, starts, sampling, rng) as chains:
             ratios = _log_ratios(chains, num_powers, sampling.draws or 50)
         rows[name] = {
@@ -91,7 +89,7 @@ def _log_ratios(chains: driver.Chains, num_powers: int, num_draws: int) -> Float
     powers = float(problem.power) * np.linspace(1, 0, num_powers + 1) ** _CROWDING
     chains.warm_up()
     for higher, power in pairwise(powers):
-        chains.problem = problem._replace(power=jax.device_put(max(float(power), _NO_DATA)))
+        chains.problem = problem._replace(power=jax.device_put(max(float(power), chain.NO_DATA)))
         chains.advance(1, _SETTLING_STEPS, _ADAPTATION)
         likelihoods = np.asarray(chains.draw(num_draws).draws.log_likelihood, float)
         ratios.append(logsumexp((higher - power) * likelihoods, axis=1) - np.log(num_draws))

@@ -74,7 +74,8 @@ def infer_stemma(
         paper: With "semstem", use the paper's model, coding and search as they are printed.
         bifurcating: Return SEMPHY's form, with witnesses as leaves and two copies of each lost manuscript.
         bootstrap: For the other methods than "posterior", how many replicates give the support.
-            They run in `jobs` processes, or on the dask cluster at `scheduler`.
+            They run in `jobs` processes.
+        scheduler: The address of a dask cluster, for the chains, the restarts or the bootstrap.
         screen: Refuse a collation without variation, or one whose parts share no passage. Experiments
             on damaged data turn this off, and get a guess.
     """
@@ -102,7 +103,9 @@ def infer_stemma(
         from variorum.inference.stemmata.posterior import posterior_fit
 
         given = (sites, model or default_model(), constraints, sampling, seed, settings)
-        if fit := posterior_fit(*given, bifurcating=bifurcating, progress=progress, resume=resume):
+        if fit := posterior_fit(
+            *given, bifurcating=bifurcating, progress=progress, scheduler=scheduler, resume=resume
+        ):
             return fit
         method = "semstem"
         notes = (

@@ -2,12 +2,13 @@
 
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from jaxtyping import Bool
 
+from variorum.inference.contamination.branches import movable_branches
 from variorum.inference.contamination.claims import with_claims, with_dashed_edges
 from variorum.inference.contamination.mixtures import Scales
 from variorum.inference.contamination.search import Findings, find_mixtures
@@ -20,6 +21,7 @@ from variorum.inference.stemmata.point import POINT_ALPHA, point_estimate
 from variorum.inference.summaries.assembly import Estimate, assemble, describe
 from variorum.inference.summaries.checks import model_checks
 from variorum.inference.summaries.consensus import least_expected_loss, split_rates
+from variorum.inference.summaries.reconstruction import marginals_on
 from variorum.inference.summaries.record import ChainRecord
 from variorum.inference.summaries.reliance import recorded_share, tempering_power
 from variorum.inference.summaries.rooting import at_likeliest_root
@@ -28,12 +30,39 @@ from variorum.models.copying.interface import CopyModel
 from variorum.models.copying.parameters import at_median
 from variorum.models.copying.uniform import Uniform
 from variorum.models.likelihood.patterns import Patterns
+from variorum.models.trees.binary import contract
 from variorum.models.trees.constraints import Constraints, Limits
 from variorum.models.trees.pruning import enforce_limits
+from variorum.runtime.workers import rehearsing
 from variorum.texts.sites import Sites
 
 _ROUNDS, _STARTING_ITERATIONS = 2, 30
 _TOO_LARGE_FOR_MIXTURES = "The input is too large to look for second exemplars."
+
+
+class _Task(NamedTuple):
+    """What a fit is made from. `scales` is None where no second exemplars are sought."""
+
+    problem: chain.Problem
+    patterns: Patterns
+    limits: Limits | None
+    scales: Scales | None
+    sampling: driver.Sampling
+    seed: int
+    progress: bool
+    scheduler: str | None
+
+    def chains(
+        self, problem: chain.Problem, starts: list[chain.State], rng: np.random.Generator
+    ) -> driver.Chains:
+        return driver.Chains(problem, starts, self.sampling, rng, self.progress, self.scheduler)
+
+
+class _Run(NamedTuple):
+    chains: driver.Chains
+    samples: Samples
+    set_aside: Bool[np.ndarray, "witness site"]
+    findings: Findings | None
 
 
 def posterior_fit(
@@ -46,44 +75,23 @@ def posterior_fit(
     *,
     bifurcating: bool,
     progress: bool,
-    resume: StemmaFit | None = None,
+    scheduler: str | None,
+    resume: StemmaFit | None,
 ) -> StemmaFit | None:
     """None where the input is too large for even a short run."""
-    num_witnesses = sites.collation.num_witnesses
-    problem, patterns, limits = chain.lay_out(sites, model, constraints, sampling.odds, sampling.power)
+    num_witnesses, power = sites.collation.num_witnesses, sampling.power or tempering_power(sites)
+    problem, patterns, limits = chain.lay_out(sites, model, constraints, sampling.odds, power)
     if not (sampling.draws or resume or driver.is_feasible(problem, num_witnesses, sampling)):
         return None
-    power = sampling.power or tempering_power(sites)
     settings = settings | asdict(sampling) | {"power": power, "recorded": recorded_share(sites)}
     is_large = driver.is_large(problem, num_witnesses)
     notes = (_TOO_LARGE_FOR_MIXTURES,) * (is_large and sampling.contamination)
     seeks_mixtures = sampling.contamination and num_witnesses > 3 and not is_large
     scales = Scales(patterns, power, sampling.odds, limits) if seeks_mixtures else None
-    set_aside, findings = np.zeros((num_witnesses, len(sites)), bool), None
-
-    if resume:
-        check_resumable(resume, sites.collation, problem, settings | {"model": describe(model)})
-        assert resume.chains and resume.convergence
-        (earlier, starts), set_aside = resumed(resume, problem), resume.chains.set_aside
-        problem = problem._replace(blocks=_without(patterns, set_aside).blocks)
-        rng = np.random.default_rng([seed, resume.convergence.steps])
-    else:
-        rng = np.random.default_rng(seed)
-        if is_large:
-            trees = [_semstem_tree(sites, limits, seed, progress)] * sampling.chains
-        else:
-            trees = [chain.starting_tree(sites, limits, rng) for _ in range(sampling.chains)]
-        starts = [chain.init(problem, parents, num_witnesses) for parents in trees]
-
-    with driver.Chains(problem, starts, sampling, rng, progress) as chains:
-        if resume and resume.convergence:
-            chains.steps = resume.convergence.steps
-            samples = earlier.followed_by(chains.draw(sampling.draws or earlier.num_draws))
-        else:
-            pilot = chains.warm_up()
-            if scales:
-                set_aside, findings = _unmix(chains, pilot, scales, patterns)
-            samples = chains.draw(sampling.draws) if sampling.draws else chains.sample()
+    task = _Task(problem, patterns, limits, scales, sampling, seed, progress, scheduler)
+    chains, samples, set_aside, findings = (
+        _sample_further(task, resume, settings) if resume else _sample(task, is_large)
+    )
     convergence = driver.judge(samples, model, chains.steps)
     step_sizes = np.array([x.directions * np.exp(x.log_step_sizes)[:, None] for x in chains.states])
 
@@ -107,12 +115,55 @@ def posterior_fit(
         trace=_trace(samples, num_witnesses),
         convergence=convergence,
         notes=notes,
-        checks_fn=partial(model_checks, _without(patterns, set_aside), model, *draws),
+        checks_fn=partial(model_checks, _without(patterns, set_aside), problem.model, *draws),
         dims={trace_name(name): dims for name, dims in fit.dims.items()},
         chains=ChainRecord(
             np.asarray(samples.draws.parents), np.asarray(samples.draws.rates), step_sizes, set_aside
         ),
     )
+
+
+def _sample(task: _Task, is_large: bool) -> _Run:
+    problem, sites, rng = task.problem, task.patterns.sites, np.random.default_rng(task.seed)
+    count, num_chains, num_draws = sites.collation.num_witnesses, task.sampling.chains, task.sampling.draws
+    if is_large:
+        tree = _semstem_tree(sites, task.limits, task.seed, task.progress)
+        starts = [chain.init(problem, tree, count)] * num_chains
+    else:
+        starts = chain.starts(problem, sites, task.limits, num_chains, rng)
+    set_aside, findings = np.zeros((count, len(sites)), bool), None
+    with task.chains(problem, starts, rng) as chains:
+        if not is_large:
+            with rehearsing(partial(_rehearse, task, starts[0])):
+                chains.compile()
+        pilot = chains.warm_up()
+        if task.scales:
+            set_aside, findings = _unmix(chains, pilot, task.scales, task.patterns)
+        return _Run(chains, chains.draw(num_draws) if num_draws else chains.sample(), set_aside, findings)
+
+
+def _sample_further(task: _Task, fit: StemmaFit, settings: dict[str, Any]) -> _Run:
+    problem, patterns = task.problem, task.patterns
+    check_resumable(fit, patterns.sites.collation, problem, settings | {"model": describe(problem.model)})
+    assert fit.chains and fit.convergence
+    (earlier, starts), set_aside = resumed(fit, problem), fit.chains.set_aside
+    problem = problem._replace(blocks=_without(patterns, set_aside).blocks)
+    with task.chains(problem, starts, np.random.default_rng([task.seed, fit.convergence.steps])) as chains:
+        chains.steps = fit.convergence.steps
+        later = chains.draw(task.sampling.draws or earlier.num_draws)
+        return _Run(chains, earlier.followed_by(later), set_aside, None)
+
+
+def _rehearse(task: _Task, start: chain.State) -> None:
+    """Make each compiled call that follows the sampling, on the tree that a chain starts from."""
+    model, patterns, count = task.problem.model, task.patterns, int(start.tree.num_witnesses)
+    parents, rates = contract(np.asarray(start.tree.parents), np.asarray(start.tree.rates), count)
+    values = {name: np.asarray(x)[None, None] for name, x in driver.at_start(model)[0].items()}
+    estimate = Estimate(parents, rates, jax.device_get(at_median(model, values)))
+    if task.scales:
+        task.scales.weigh(patterns.trimmed(len(parents)), estimate, next(movable_branches(parents, count)))
+    marginals_on(patterns.sites, estimate.model, parents, rates)
+    model_checks(patterns, model, values, [parents], [rates], 1, task.seed)
 
 
 def _semstem_tree(sites: Sites, limits: Limits | None, seed: int, progress: bool) -> np.ndarray:
