@@ -10,6 +10,7 @@ from scipy.special import expit
 
 from variorum.errors import InputError
 from variorum.inference.reasons.seeding import leading_directions, unit
+from variorum.inference.reasons.windows import range_matrix
 from variorum.models.reasons.text import Text
 
 type Vectors = Float[np.ndarray, "word dimension"]
@@ -32,10 +33,12 @@ KEYWORD_LABELS = 2.0
 def corpus_vectors(text: Text, window: int = WINDOW) -> Vectors:
     """Latent semantic analysis of short windows: words are close if they occur among the same words."""
     words = text.words[text.present]
-    windows = np.arange(len(words)) // window
-    kept = windows % -(-(windows[-1] + 1) // MAX_WINDOWS) == 0
-    shape = (text.num_words, windows[-1] + 1)
-    occurs = sparse.csr_array((np.ones(kept.sum(), np.float32), (words[kept], windows[kept])), shape)
+    num_windows = -(-len(words) // window)
+    starts = window * np.arange(0, num_windows, -(-num_windows // MAX_WINDOWS))
+    windows = range_matrix(starts, np.minimum(starts + window, len(words)), len(words)).tocoo()
+    # The search takes time for each window, so those left out get no column. Short indices are faster.
+    cells = words[windows.col], windows.row.astype(np.int32)
+    occurs = sparse.csr_array((windows.data, cells), (text.num_words, len(starts)))
     occurs.data[:] = 1
     weighted = sparse.diags_array((occurs.sum(1) + 10) ** -0.5) @ occurs
     rank = int(np.clip(np.sqrt(len(words)) / 6, *DIMENSIONS))
