@@ -10,9 +10,9 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.optimize import minimize
 
+from variorum.models.reasons.arrays import add_up
 from variorum.models.reasons.changes import EXTENTS, Changes
 from variorum.models.reasons.process import RATE_SPREAD, count_log_likelihood
-from variorum.models.reasons.sources import add_up
 
 INTERVAL = (0.05, 0.95)
 FALSE_ALARMS = 0.025
@@ -88,9 +88,10 @@ def compare_with_chance(changes: Changes, by_stretch: np.ndarray, by_change: np.
         ratio, low, high = np.exp(np.interp([0.5, *INTERVAL], mass / mass[-1], fine)).tolist()
         return Comparison(ratio, low, high, float(np.interp(0, fine, mass / mass[-1], left=0)))
 
-    by_change = by_change[changes.extent > 0].astype(float).clip(0, 1)
+    of_content = changes.extent > 0
     return [
-        compare(by_stretch[:, extents, subject].astype(float), own) for subject, own in enumerate(by_change.T)
+        compare(by_stretch[:, extents, subject].astype(float), own[of_content].astype(float).clip(0, 1))
+        for subject, own in enumerate(by_change.T)
     ]
 
 

@@ -72,7 +72,7 @@ def fit_topics(
         # Two at once fill two cores, and more would multiply the memory.
         fits = sorted(in_threads(fit, generators, most=2), key=lambda fit: -fit.log_likelihood)
         runs, best = [Run(fit.state.counts, fit.state.own) for fit in fits], fits[0].state._replace(own=None)
-    return runs, jax.device_get(jax.jit(variational.concentrations)(model, text, best))
+    return runs, variational.concentrations(model, text, jax.device_get(best))
 
 
 def read_runs(

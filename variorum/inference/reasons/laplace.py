@@ -15,9 +15,10 @@ from scipy.optimize import minimize
 from scipy.special import digamma, polygamma
 
 from variorum.models.reasons import process
+from variorum.models.reasons.arrays import add_up, row_sums
 from variorum.models.reasons.changes import EXTENTS, Changes
 from variorum.models.reasons.process import Process
-from variorum.models.reasons.sources import Sources, add_up
+from variorum.models.reasons.sources import Sources
 
 type Sites = dict[str, np.ndarray]
 
@@ -116,7 +117,7 @@ class Problem:
         expected = process.expected_counts(changes, intensity)
         zeal = (found.evenness + changes.counts) / (found.evenness + expected)
         of_changes = process.change_intensity(changes, found)
-        totals = of_changes.sum(1, keepdims=True)
+        totals = row_sums(of_changes)[:, None]
         hands = changes.hand_shares[:, None, :, None] * found.by_hand.transpose(2, 0, 1)
         return _Counts(
             intensity * zeal[changes.stretch_document, :, None],
@@ -139,8 +140,8 @@ class Problem:
         changes = self.changes
         by_document = add_up(counts.expected, changes.stretch_document, len(changes.counts))
         expected = np.einsum("dec,dehc->ehc", by_document, counts.hands)
-        found = np.zeros_like(expected)
-        np.add.at(found, (changes.extent, changes.hand), counts.causes)
+        num_hands = expected.shape[1]
+        found = add_up(counts.causes, changes.extent * num_hands + changes.hand, len(EXTENTS) * num_hands)
         return expected.reshape(len(EXTENTS), -1), found.reshape(len(EXTENTS), -1)
 
     def gradient(self, rows: np.ndarray, counts: _Counts) -> np.ndarray:
@@ -148,7 +149,7 @@ class Problem:
         changes, (expected, found) = self.changes, self._by_hand(counts)
         parts = [(found - expected) @ self.design]
         if self.has_attention:
-            excess = -counts.expected.sum(-1)
+            excess = -row_sums(counts.expected)
             np.add.at(excess, (changes.stretch[changes.middle], changes.extent), 1)
             parts.append(excess.T.astype(np.float32) @ changes.features)
             by_document = add_up(excess, changes.stretch_document, len(changes.counts))

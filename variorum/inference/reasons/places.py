@@ -10,8 +10,8 @@ from scipy import sparse
 from variorum.inference.reasons.seeding import unit
 from variorum.inference.reasons.vectors import Vectors
 from variorum.inference.reasons.windows import range_sums, ranks_within, window
+from variorum.models.reasons.arrays import add_up
 from variorum.models.reasons.changes import EXTENTS, Changes
-from variorum.models.reasons.sources import add_up
 from variorum.models.reasons.text import Text
 from variorum.texts.corpus import Corpus, Document, Modification
 from variorum.texts.corpus.kinds import LONG

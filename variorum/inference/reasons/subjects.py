@@ -1,7 +1,6 @@
 """From fitted topics to subjects: which topics are each one's, and how far each token speaks of it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,16 +10,17 @@ from variorum.inference.reasons.chance import Comparison, compare_with_chance
 from variorum.inference.reasons.places import Places
 from variorum.inference.reasons.seeding import unit
 from variorum.inference.reasons.vectors import Vectors
-from variorum.inference.reasons.windows import range_sums
+from variorum.inference.reasons.windows import range_matrix, range_sums
+from variorum.models.reasons.arrays import add_up
 from variorum.models.reasons.changes import EXTENTS, Changes
 from variorum.models.reasons.model import ReasonModel
 from variorum.models.reasons.parts import ConjugateRates, Latents
-from variorum.models.reasons.sources import Sources, Spans, add_up, cue_chances, gather_sources, topic_sources
+from variorum.models.reasons.sources import Sources, Spans, cue_chances, gather_sources, topic_sources
 from variorum.models.reasons.text import Text
 from variorum.texts.corpus import Corpus
 from variorum.texts.corpus.kinds import LONG
 
-CHUNK_TOKENS = 65_536
+CHUNK_TOKENS = 32_768
 WORD_PRIOR = 5
 TWIN_LIKENESS = 0.6
 TWIN_CLOSENESS = 0.6
@@ -39,18 +39,18 @@ class Run(NamedTuple):
 
 def _token_topics(
     model: ReasonModel, text: Text, run: Run, loadings: np.ndarray
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """What `variational.fold_in` gives, in reading order and a chunk of tokens at a time."""
+) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+    """What `variational.fold_in` gives for each chunk of tokens, after the chunk's range in reading order."""
     if run.topic is not None and not isinstance(model.modifications, ConjugateRates):
-        yield (found := run.topic[text.present] @ loadings), found
+        yield slice(None), (found := run.topic[text.present] @ loadings), found
         return
-    size = min(len(text.words), CHUNK_TOKENS // text.words.shape[1])
+    model, size = variational.with_words_held(model, text, run.counts), CHUNK_TOKENS // text.words.shape[1]
+    bounds = np.cumulative_sum(text.lengths, include_initial=True)
     for first in range(0, len(text.words), size):
-        rows = np.arange(first, first + size)
-        chunk = text.take(np.minimum(rows, len(text.words) - 1))
-        chunk = replace(chunk, lengths=chunk.lengths * (rows < len(text.words)))
+        chunk = text.take(slice(first, first + size))
         plain, weighed = variational.fold_in(model, chunk, run.counts, loadings)
-        yield np.asarray(plain)[chunk.present], np.asarray(weighed)[chunk.present]
+        tokens = slice(bounds[first], bounds[first + len(chunk.words)])
+        yield tokens, plain[chunk.present], weighed[chunk.present]
 
 
 def run_sources(model: ReasonModel, text: Text, changes: Changes, run: Run) -> Sources:
@@ -58,26 +58,36 @@ def run_sources(model: ReasonModel, text: Text, changes: Changes, run: Run) -> S
     sets_rates = isinstance(model.modifications, ConjugateRates)
     if not changes.num_subjects and not sets_rates:
         return gather_sources(changes, Spans.of(changes, np.zeros((len(changes.stretch), 0))))
-    chunks = _token_topics(model, text, run, topic_sources(changes))
-    plain, weighed = map(np.concatenate, zip(*chunks, strict=True))
-    cues = cue_chances(changes, text.words[text.present], plain[:, :-1], run.counts["beta"])
-    rates = weighed / (plain + 1e-30) / changes.content_rate if sets_rates else None
+    words, loadings = text.words[text.present], topic_sources(changes)
+    in_topic = np.empty((len(words), changes.num_subjects), np.float32)
+    rates = np.empty((len(words), loadings.shape[1]), np.float32) if sets_rates else None
+    for tokens, plain, weighed in _token_topics(model, text, run, loadings):
+        in_topic[tokens] = plain[:, :-1]
+        if rates is not None:
+            rates[tokens] = weighed / (plain + 1e-30) / changes.content_rate
+    cues = cue_chances(changes, words, in_topic, run.counts["beta"])
     return gather_sources(changes, Spans.of(changes, cues, rates))
 
 
 def compare_topics(model: ReasonModel, text: Text, changes: Changes, run: Run) -> list[Comparison]:
     """Each topic of one run against chance."""
-    by_stretch = np.zeros((len(changes.sizes), 1, text.num_topics), np.float32)
-    by_change, first = np.zeros((len(changes.extent), text.num_topics), np.float32), 0
-    for topics, _ in _token_topics(model, text, run, np.eye(text.num_topics, dtype=np.float32)):
-        by_stretch[:, 0] += add_up(topics, changes.stretch[first : first + len(topics)], len(by_stretch))
-        start, stop = (
-            np.clip(end - first, 0, len(topics)) for end in (changes.start, changes.start + changes.length)
-        )
-        inside = start < stop
-        by_change[inside] += range_sums(topics, start[inside], stop[inside]) / changes.length[inside, None]
-        first += len(topics)
-    return compare_with_chance(changes, by_stretch.repeat(len(EXTENTS), axis=1), by_change)
+    # By column, so that a chunk of tokens costs only as much as the stretches and changes that it touches.
+    spans = range_matrix(changes.start, changes.start + changes.length, len(changes.stretch)).tocsc()
+    by_stretch = np.zeros((len(changes.sizes), text.num_topics), np.float32)
+    by_change = np.zeros((len(changes.extent), text.num_topics), np.float32)
+    for tokens, topics, _ in _token_topics(model, text, run, np.eye(text.num_topics, dtype=np.float32)):
+        inside = spans[:, tokens].tocoo()
+        _add_to(by_stretch, changes.stretch[tokens], topics)
+        _add_to(by_change, inside.row, topics[inside.col])
+    by_change /= changes.length[:, None]
+    shape = len(by_stretch), len(EXTENTS), text.num_topics
+    return compare_with_chance(changes, np.broadcast_to(by_stretch[:, None], shape), by_change)
+
+
+def _add_to(totals: np.ndarray, rows: np.ndarray, values: np.ndarray) -> None:
+    """`np.add.at`, which is slow for whole rows."""
+    touched, groups = np.unique(rows, return_inverse=True)
+    totals[touched] += add_up(values, groups, len(touched))
 
 
 def telling_words(own: np.ndarray, frequency: np.ndarray) -> np.ndarray:

@@ -1,13 +1,15 @@
 """The fast engine's topics: collapsed variational updates (CVB0), on the whole corpus or on minibatches.
 
 Every latent has a Dirichlet posterior, its prior plus expected counts, and enters the updates as
-its mean. Whole fits run inside one compiled loop.
+its mean. The updates take NumPy's arrays or JAX's. A whole fit runs inside one compiled loop, but for
+minibatches on a CPU, which NumPy gets through in less time than compiling takes.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -16,8 +18,9 @@ from jaxtyping import Array
 
 from variorum.inference.reasons.seeding import seed_topics
 from variorum.models.reasons import topic_chain
+from variorum.models.reasons.arrays import add_up, array_module, scan, set_rows
 from variorum.models.reasons.model import ReasonModel
-from variorum.models.reasons.parts import ConjugateRates, Latents, PersistentTopics
+from variorum.models.reasons.parts import ConjugateRates, Latents, PersistentTopics, as_simplex
 from variorum.models.reasons.text import Text
 from variorum.runtime.compiling import compiled
 
@@ -64,60 +67,120 @@ class _Progress(NamedTuple):
     num_steps: Array | int
 
 
+class WordPrior(NamedTuple):
+    """The prior of beta as (word, topic), which is too large to work out again at each step.
+
+    Attributes:
+        total: The sum of `counts` over words.
+        allowed: What multiplies beta, or None without keywords.
+    """
+
+    counts: Any
+    total: Any
+    allowed: Any
+
+    @classmethod
+    def of(cls, model: Any, text: Text, xp: Any) -> Self:
+        counts = model.words.priors(text, xp)["beta"]
+        allowed = model.words.allowed(text, xp).T.copy() if len(text.anchors) else None
+        return cls(counts.T.copy(), counts.sum(1), allowed)
+
+    def probabilities(self, counts: Array, words: Any = slice(None), own: Any = None) -> Array:
+        """p(word | topic) for `words`, from `counts` less their `own`."""
+        others = counts[words] if own is None else array_module(counts, own).maximum(counts[words] - own, 0)
+        found = others + self.counts[words]
+        # In float32, NumPy would lose the rare words from so long a sum.
+        found *= 1 / (counts.sum(0, dtype=float) + self.total).astype(counts.dtype)
+        if self.allowed is not None:
+            found *= self.allowed[words]
+        return found
+
+
 def normalise(counts: Array, axis: int = -1) -> Array:
     return counts / counts.sum(axis, keepdims=True)
 
 
-def concentrations(model: ReasonModel, text: Text, state: State) -> Latents:
-    """The Dirichlet posterior of each latent that is not fixed."""
-    theta = jax.ops.segment_sum(state.draws, text.documents[:, 0], text.num_documents)
-    counts = state.counts | {"theta": theta, "beta": state.counts["beta"].T}
+def concentrations(model: ReasonModel, text: Text, state: State, parts: Sequence[Any] = ()) -> Latents:
+    """The Dirichlet posterior of each latent that is not fixed; of some `parts` only, if given."""
+
+    def counts(site: str) -> Array:
+        if site == "theta":
+            return add_up(state.draws, text.documents[:, 0], text.num_documents)
+        return state.counts[site].T if site == "beta" else state.counts[site]
+
+    priors = _priors(model, text, state, parts)
+    return {site: prior + counts(site) for site, prior in priors.items() if site not in model.fixed}
+
+
+def means(model: ReasonModel, text: Text, state: State, parts: Sequence[Any] = ()) -> Latents:
+    xp = array_module(state, model)
+    fixed = {
+        site: xp.broadcast_to(as_simplex(site, model.fixed[site], xp), prior.shape)
+        for site, prior in _priors(model, text, state, parts).items()
+        if site in model.fixed
+    }
+    return fixed | jax.tree.map(normalise, concentrations(model, text, state, parts))
+
+
+def _priors(model: ReasonModel, text: Text, state: State, parts: Sequence[Any]) -> Latents:
+    xp = array_module(state, text)
     return {
-        site: prior + counts[site] for site, prior in model.priors(text).items() if site not in model.fixed
+        site: prior
+        for part in parts or model.conjugate_parts
+        for site, prior in part.priors(text, xp).items()
     }
 
 
-def means(model: ReasonModel, text: Text, state: State) -> Latents:
-    free = jax.tree.map(normalise, concentrations(model, text, state))
-    return free | model.fixed_latents(model.priors(text))
-
-
-def word_evidence(model: Any, text: Text, state: State) -> topic_chain.PerTopic:
+def word_evidence(
+    model: ReasonModel, text: Text, state: State, prior: WordPrior | None = None
+) -> topic_chain.PerTopic:
     """p(word | topic) for each token, from the counts of all other tokens."""
+    xp = array_module(state, text)
     if "beta" in model.fixed:
-        return means(model, text, state)["beta"].T[text.words]
-    prior, counts = model.priors(text)["beta"].T, state.counts["beta"]
-    others = counts[text.words] if state.own is None else jnp.maximum(counts[text.words] - state.own, 0)
-    evidence = (others + prior[text.words]) * (1 / (counts.sum(0) + prior.sum(0)))
-    if len(text.anchors):
-        evidence *= model.words.allowed(text).T[text.words]
-    return evidence
+        return xp.broadcast_to(model.fixed["beta"], (text.num_topics, text.num_words)).T[text.words]
+    prior = prior or WordPrior.of(model, text, xp)
+    if state.own is None:
+        return prior.probabilities(state.counts["beta"]).take(text.words, axis=0)
+    return prior.probabilities(state.counts["beta"], text.words, state.own)
 
 
-def expect(model: Any, text: Text, state: State, num_sweeps: int = 1) -> tuple[State, topic_chain.Posterior]:
+def token_posterior(
+    model: Any, text: Text, state: State, evidence: topic_chain.PerTopic, num_sweeps: int
+) -> topic_chain.Posterior:
+    """The topics of the tokens, after `num_sweeps` updates of their theta."""
+    present = array_module(evidence).asarray(text.present)
+
+    def topics(draws: Array) -> topic_chain.Topics:
+        latents = means(model, text, state._replace(draws=draws), [model.topics])
+        return model.topics.topics(latents, latents["theta"][text.documents[:, 0]])
+
+    def sweep(draws: Array, _: tuple) -> tuple[Array, tuple]:
+        # Tokens taken alone give nearly the same theta as the chain does, at a fraction of the cost.
+        return topic_chain.independent_draws(topics(draws).theta, clamped, present), ()
+
+    draws = state.draws
+    if num_sweeps > 1:
+        clamped = topic_chain.clamp(evidence, text.labels)
+        draws = scan(sweep, draws, (np.arange(1, num_sweeps),))[0]
+    return topic_chain.posterior(topics(draws), evidence, present, text.labels)
+
+
+def expect(
+    model: Any, text: Text, state: State, num_sweeps: int = 1, prior: WordPrior | None = None
+) -> tuple[State, topic_chain.Posterior]:
     """The counts that `text` alone gives, after `num_sweeps` updates of its theta."""
-    latents, present = means(model, text, state), jnp.asarray(text.present)
-    evidence = word_evidence(model, text, state)
-    counts, reads_flags = {}, isinstance(model.modifications, ConjugateRates)
-    if reads_flags:
-        rates = {site: latents[site] for site in model.modifications.priors(text)}
-        modified = text.modified.astype(int)
+    evidence = word_evidence(model, text, state, prior)
+    if reads_flags := isinstance(model.modifications, ConjugateRates):
+        rates, modified = means(model, text, state, [model.modifications]), text.modified.astype(int)
         flag, pull_back = jax.vjp(
             lambda rates: model.modifications.likelihood(rates, text.words, modified), rates
         )
-        evidence *= flag
-
-    def theta(draws: Array) -> Array:
-        return means(model, text, state._replace(draws=draws))["theta"][text.documents[:, 0]]
-
-    def sweep(_: int, draws: Array) -> Array:
-        # Tokens taken alone give nearly the same theta as the chain does, at a fraction of the cost.
-        return topic_chain.posterior(topic_chain.Topics(theta(draws)), evidence, present, text.labels).draws
-
-    draws = jax.lax.fori_loop(1, num_sweeps, sweep, state.draws) if num_sweeps > 1 else state.draws
-    found = topic_chain.posterior(model.topics.topics(latents, theta(draws)), evidence, present, text.labels)
-    counts["beta"] = jnp.zeros_like(state.counts["beta"]).at[text.words].add(found.topic)
-    counts |= {site: getattr(found, site) for site in ("persistence", "focus") if site in latents}
+        evidence = evidence * flag
+    found = token_posterior(model, text, state, evidence, num_sweeps)
+    counts: Latents = {
+        site: getattr(found, site) for site in ("persistence", "focus") if site in state.counts
+    }
+    counts["beta"] = add_up(found.topic.reshape(-1, text.num_topics), text.words.ravel(), text.num_words)
     if reads_flags:
         # The likelihood is linear in each latent, so an expected count is the latent times a gradient.
         (gradient,) = pull_back(found.topic / (flag + topic_chain.TINY))
@@ -141,24 +204,44 @@ def init(model: ReasonModel, text: Text, rng: np.random.Generator, *, full_batch
 
 
 def minibatch_step(
-    model: ReasonModel, text: Text, state: State, rows: Array, step_size: Array, num_sweeps: int
+    model: ReasonModel,
+    text: Text,
+    state: State,
+    rows: Array,
+    step_size: Array,
+    num_sweeps: int,
+    prior: WordPrior | None = None,
 ) -> State:
-    """Move the counts towards what they would be if the whole corpus were like `rows`."""
+    """Move the counts towards what they would be if the whole corpus were like `rows`.
+
+    Like a compiled loop, it uses up `state`: NumPy's arrays are changed in place.
+    """
     batch = _renumbered(model, text.take(rows))
-    new, _ = expect(model, batch, state._replace(draws=state.draws[rows]), num_sweeps)
-    weight = step_size * text.lengths.sum() / batch.lengths.sum()
-    counts = jax.tree.map(lambda old, seen: (1 - step_size) * old + weight * seen, state.counts, new.counts)
-    return State(counts, state.draws.at[rows].set(new.draws))
+    new, _ = expect(model, batch, state._replace(draws=state.draws[rows]), num_sweeps, prior)
+    weight = (step_size * text.lengths.sum() / batch.lengths.sum()).astype(new.draws.dtype)
+
+    def blend(old: Array, seen: Array) -> Array:
+        old *= 1 - step_size
+        seen *= weight
+        old += seen
+        return old
+
+    return State(jax.tree.map(blend, state.counts, new.counts), set_rows(state.draws, rows, new.draws))
 
 
-@partial(compiled, static=["num_sweeps"], donate="state")
-def run_minibatches(
-    model: ReasonModel, text: Text, state: State, batches: Array, step_sizes: Array, num_sweeps: int
+def minibatch_steps(
+    model: ReasonModel, text: Text, state: State, batches: Any, step_sizes: Any, num_sweeps: int
 ) -> State:
-    def advance(state: State, batch: tuple[Array, Array]) -> tuple[State, None]:
-        return minibatch_step(model, text, state, *batch, num_sweeps), None
+    prior = WordPrior.of(model, text, array_module(state))
 
-    return jax.lax.scan(advance, state, (batches, step_sizes))[0]
+    def advance(state: State, batch: tuple[Array, ...]) -> tuple[State, tuple]:
+        rows, step_size = batch
+        return minibatch_step(model, text, state, rows, step_size, num_sweeps, prior), ()
+
+    return scan(advance, state, (batches, step_sizes))[0]
+
+
+run_minibatches = compiled(minibatch_steps, static=["num_sweeps"], donate="state")
 
 
 def shuffled_rows(text: Text, rng: np.random.Generator, count: int) -> np.ndarray:
@@ -204,31 +287,38 @@ def fit_minibatches(
     count = math.ceil(num_epochs * len(text.words) / size)
     batches = shuffled_rows(text, rng, count * size).reshape(count, size)
     step_sizes = (0.9 * (1 + np.arange(count) / STEP_DELAY) ** -STEP_DECAY).astype(np.float32)
-    return run_minibatches(
-        model, text, init(model, text, rng, full_batch=False), batches, step_sizes, NUM_SWEEPS
-    )
+    # The flags' counts come from a gradient, which takes JAX.
+    needs_jax = jax.default_backend() != "cpu" or isinstance(model.modifications, ConjugateRates)
+    run = run_minibatches if needs_jax else minibatch_steps
+    return run(model, text, init(model, text, rng, full_batch=False), batches, step_sizes, NUM_SWEEPS)
 
 
-@compiled
-def fold_in(model: ReasonModel, text: Text, counts: Latents, loadings: Array) -> tuple[Array, Array]:
+def with_words_held(model: ReasonModel, text: Text, counts: Latents) -> ReasonModel:
+    """The model with beta fixed at its mean, so that many calls of `fold_in` need not each work it out."""
+    if "beta" in model.fixed:
+        return model
+    return model.fix({"beta": WordPrior.of(model, text, np).probabilities(counts["beta"]).T})
+
+
+def fold_in(model: ReasonModel, text: Text, counts: Latents, loadings: Any) -> tuple[Array, Array]:
     """Each token's topics, times `loadings`, with theta inferred and all else held.
 
     The first array is given the words alone. In the second, each topic is also weighed by its chance
     of a flag, or by 1 if the topics do not set that.
     """
-    state = State(counts, jnp.zeros((len(text.words), text.num_topics)))
+    state = State(jax.device_get(counts), np.zeros((len(text.words), text.num_topics), np.float32))
     batch = _renumbered(model, text)
-    _, found = expect(replace(model, modifications=None), batch, state, 3 * NUM_SWEEPS)
-    rates: Any = 1.0
-    if isinstance(model.modifications, ConjugateRates):
-        flagged = jnp.ones(text.words.shape, int)
-        rates = model.modifications.likelihood(means(model, batch, state), text.words, flagged)
-    return found.topic @ loadings, (found.topic * rates) @ loadings
+    topic = token_posterior(model, batch, state, word_evidence(model, batch, state), 3 * NUM_SWEEPS).topic
+    plain = topic @ loadings
+    if not isinstance(model.modifications, ConjugateRates):
+        return plain, plain
+    latents, flagged = means(model, batch, state, [model.modifications]), np.ones(text.words.shape, int)
+    return plain, (topic * model.modifications.likelihood(latents, text.words, flagged)) @ loadings
 
 
 def _renumbered(model: ReasonModel, batch: Text) -> Text:
     """Numbering a batch's documents afresh keeps its cost free of the corpus's size."""
     if "theta" in model.fixed:
         return batch
-    changes = jnp.diff(batch.documents, axis=0, prepend=batch.documents[:1]) != 0
-    return replace(batch, documents=jnp.cumsum(changes, axis=0), num_documents=len(changes))
+    changes = array_module(batch).diff(batch.documents, axis=0, prepend=batch.documents[:1]) != 0
+    return replace(batch, documents=changes.cumsum(axis=0), num_documents=len(changes))

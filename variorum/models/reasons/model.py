@@ -22,7 +22,6 @@ from variorum.models.reasons.parts import (
     Surroundings,
     TopicRates,
     TopicWords,
-    as_simplex,
 )
 from variorum.models.reasons.process import Process
 from variorum.models.reasons.sources import Spans, cue_chances, gather_sources, topic_sources
@@ -130,13 +129,6 @@ class ReasonModel:
     def priors(self, text: Text) -> Latents:
         """The concentrations of every latent of the built-in parts."""
         return {site: prior for part in self.conjugate_parts for site, prior in part.priors(text).items()}
-
-    def fixed_latents(self, priors: Latents) -> Latents:
-        return {
-            site: jnp.broadcast_to(as_simplex(site, value), priors[site].shape)
-            for site, value in self.fixed.items()
-            if site in priors
-        }
 
     def read(self, text: Text) -> Reading:
         """Sample every latent, and give the distributions of the tokens and of the changes."""

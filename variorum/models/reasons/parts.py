@@ -21,6 +21,7 @@ import numpyro
 import numpyro.distributions as dist
 from jaxtyping import Array
 
+from variorum.models.reasons.arrays import array_module
 from variorum.models.reasons.changes import EXTENTS
 from variorum.models.reasons.process import ATTENTION_SPREAD, attention_from
 from variorum.models.reasons.text import Text
@@ -32,9 +33,14 @@ type Latents = dict[str, Any]
 BINARY_SITES = frozenset({"persistence", "focus", "lambda", "rate"})
 
 
-def as_simplex(site: str, value: Any) -> Array:
-    value = jnp.asarray(value, float)
-    return jnp.stack([1 - value, value], axis=-1) if site in BINARY_SITES else value
+def _floats(value: Any, xp: Any) -> Array:
+    """In JAX's precision, also where `xp` is NumPy."""
+    return xp.asarray(value, jnp.result_type(float))
+
+
+def as_simplex(site: str, value: Any, xp: Any = jnp) -> Array:
+    value = _floats(value, xp)
+    return xp.stack([1 - value, value], axis=-1) if site in BINARY_SITES else value
 
 
 def as_site(site: str, simplex: Any) -> Any:
@@ -47,8 +53,8 @@ class ConjugatePart(ABC):
     dims: ClassVar[dict[str, list[str]]]
 
     @abstractmethod
-    def priors(self, text: Text) -> Latents:
-        """The concentrations of each latent."""
+    def priors(self, text: Text, xp: Any = jnp) -> Latents:
+        """The concentrations of each latent, as arrays of the module `xp`."""
 
     def sample(self, text: Text) -> Latents:
         latents = {}
@@ -67,8 +73,10 @@ class DocumentTopics(ConjugatePart):
     concentration: float = 0.1
     dims: ClassVar = {"theta": ["document", "topic"]}
 
-    def priors(self, text: Text) -> Latents:
-        return {"theta": jnp.full((text.num_documents, text.num_topics), self.concentration)}
+    def priors(self, text: Text, xp: Any = jnp) -> Latents:
+        return {
+            "theta": xp.broadcast_to(_floats(self.concentration, xp), (text.num_documents, text.num_topics))
+        }
 
     def topics(self, latents: Latents, theta: Array) -> Topics:
         return Topics(theta)
@@ -89,9 +97,11 @@ class PersistentTopics(DocumentTopics):
     focus: float = 0.5
     weight: float = 10.0
 
-    def priors(self, text: Text) -> Latents:
+    def priors(self, text: Text, xp: Any = jnp) -> Latents:
         means = {"persistence": self.persistence, "focus": self.focus}
-        return super().priors(text) | {site: self.weight * as_simplex(site, p) for site, p in means.items()}
+        return super().priors(text, xp) | {
+            site: self.weight * as_simplex(site, p, xp) for site, p in means.items()
+        }
 
     def topics(self, latents: Latents, theta: Array) -> Topics:
         return Topics(theta, latents["persistence"][1], latents["focus"][1])
@@ -111,18 +121,18 @@ class TopicWords(ConjugatePart):
     leak: float = 0.05
     dims: ClassVar = {"beta": ["topic", "word"]}
 
-    def priors(self, text: Text) -> Latents:
+    def priors(self, text: Text, xp: Any = jnp) -> Latents:
         if not len(text.anchors):
-            return {"beta": jnp.full((text.num_topics, text.num_words), self.concentration)}
-        return {"beta": self.concentration + self.anchor_strength * self._anchors(text)}
+            return {"beta": xp.full((text.num_topics, text.num_words), _floats(self.concentration, xp))}
+        return {"beta": self.concentration + self.anchor_strength * self._anchors(text, xp)}
 
-    def allowed(self, text: Text) -> Array:
+    def allowed(self, text: Text, xp: Any = jnp) -> Array:
         """What multiplies beta: `leak` for a keyword in a topic that it does not anchor, and else 1."""
-        anchors = self._anchors(text)
-        return jnp.where(anchors.any(0) & (anchors == 0), self.leak, 1.0)
+        anchors = self._anchors(text, xp)
+        return xp.where(anchors.any(0) & (anchors == 0), _floats(self.leak, xp), 1)
 
-    def _anchors(self, text: Text) -> Array:
-        return jnp.pad(text.anchors, ((0, text.num_topics - len(text.anchors)), (0, 0)))
+    def _anchors(self, text: Text, xp: Any) -> Array:
+        return xp.pad(text.anchors, ((0, text.num_topics - len(text.anchors)), (0, 0)))
 
     def __call__(self, text: Text) -> Array:
         beta = self.sample(text)["beta"] * self.allowed(text)
@@ -154,10 +164,10 @@ class ReasonRates(ConjugateRates):
     tendency: tuple[float, float] = (1.0, 1.0)
     dims: ClassVar = {"gamma": ["topic", "cause"], "lambda": ["word", "cause"]}
 
-    def priors(self, text: Text) -> Latents:
+    def priors(self, text: Text, xp: Any = jnp) -> Latents:
         return {
-            "gamma": jnp.full((text.num_topics, self.num_reasons), self.concentration),
-            "lambda": jnp.tile(jnp.array(self.tendency[::-1]), (text.num_words, self.num_reasons, 1)),
+            "gamma": xp.full((text.num_topics, self.num_reasons), _floats(self.concentration, xp)),
+            "lambda": xp.tile(_floats(self.tendency[::-1], xp), (text.num_words, self.num_reasons, 1)),
         }
 
     def likelihood(self, latents: Latents, words: Array, modified: Array) -> Array:
@@ -180,11 +190,13 @@ class TopicRates(ConjugateRates):
     tendency: tuple[float, float] = (0.5, 25.0)
     dims: ClassVar = {"rate": ["topic"]}
 
-    def priors(self, text: Text) -> Latents:
-        return {"rate": jnp.tile(jnp.array(self.tendency[::-1]), (text.num_topics, 1))}
+    def priors(self, text: Text, xp: Any = jnp) -> Latents:
+        return {"rate": xp.tile(_floats(self.tendency[::-1], xp), (text.num_topics, 1))}
 
     def likelihood(self, latents: Latents, words: Array, modified: Array) -> Array:
-        return jnp.where(modified[..., None], latents["rate"][:, 1], latents["rate"][:, 0])
+        return array_module(latents, modified).where(
+            modified[..., None], latents["rate"][:, 1], latents["rate"][:, 0]
+        )
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,9 @@ import jax.numpy as jnp
 import numpy as np
 import scipy.special
 
+from variorum.models.reasons.arrays import add_up, array_module, row_sums
 from variorum.models.reasons.changes import EXTENTS, Changes
-from variorum.models.reasons.sources import Sources, Spans, add_up, array_module, span_around
+from variorum.models.reasons.sources import Sources, Spans, span_around
 from variorum.models.reasons.topic_chain import TINY
 
 RATE_SPREAD = 1.5
@@ -71,7 +72,10 @@ def by_hand_from(effects: Any) -> Any:
 def change_intensity(changes: Changes, process: Process) -> Any:
     """The rate of just that change for each cause that its label allows, of shape (change, cause)."""
     extent = changes.extent
-    rate = process.rate.T[extent] * process.by_hand[changes.hand, :, extent] * process.lift
+    rates = (process.rate * process.by_hand).swapaxes(1, 2).reshape(-1, changes.num_causes)
+    rate = (
+        array_module(rates, extent).take(rates, changes.hand * len(EXTENTS) + extent, axis=0) * process.lift
+    )
     attention = process.attention[changes.stretch[changes.middle], extent]
     return (
         rate * process.sources.changes[:, changes.cause_source] * attention[:, None] + TINY
@@ -81,7 +85,7 @@ def change_intensity(changes: Changes, process: Process) -> Any:
 def cause_posterior(changes: Changes, process: Process) -> Any:
     """P(cause | the change, the words and the latents), of shape (change, cause)."""
     intensity = change_intensity(changes, process)
-    return intensity / intensity.sum(1, keepdims=True)
+    return intensity / row_sums(intensity)[:, None]
 
 
 def document_rates(changes: Changes, process: Process) -> Any:
@@ -100,7 +104,7 @@ def stretch_intensity(changes: Changes, process: Process) -> Any:
 
 def expected_counts(changes: Changes, intensity: Any) -> Any:
     """`stretch_intensity` by document and extent."""
-    return add_up(intensity, changes.stretch_document, len(changes.counts)).sum(-1)
+    return add_up(row_sums(intensity), changes.stretch_document, len(changes.counts))
 
 
 def zeal_posterior(

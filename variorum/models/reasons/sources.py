@@ -1,13 +1,10 @@
 """What a span of text is about, given the words and their topics. For NumPy's arrays or JAX's."""
 
-import math
 from typing import Any, NamedTuple
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-from scipy import sparse
 
+from variorum.models.reasons.arrays import add_up, array_module, row_sums
 from variorum.models.reasons.changes import Changes
 from variorum.models.reasons.topic_chain import TINY
 
@@ -30,24 +27,6 @@ class Sources(NamedTuple):
 
     stretches: Any
     changes: Any
-
-
-def array_module(*arrays: Any) -> Any:
-    return jnp if any(isinstance(array, jax.Array) for array in jax.tree.leaves(arrays)) else np
-
-
-def add_up(values: Any, groups: Any, count: int) -> Any:
-    """The sum of the rows of `values` in each of `count` groups, whose numbers never fall."""
-    if array_module(values, groups) is jnp:
-        return jax.ops.segment_sum(values, groups, count, indices_are_sorted=True)
-    rows = np.arange(len(groups))
-    members = sparse.csr_array(
-        (np.ones(len(rows), values.dtype), rows, np.searchsorted(groups, np.arange(count + 1))),
-        (count, len(rows)),
-    )
-    return (members @ values.reshape(len(rows), math.prod(values.shape[1:]))).reshape(
-        count, *values.shape[1:]
-    )
 
 
 def topic_sources(changes: Changes) -> Any:
@@ -73,7 +52,9 @@ def cue_chances(changes: Changes, words: Any, in_topic: Any, word_counts: Any) -
     telling = tendency * (FLOOR + (1 - FLOOR) * belongs) + (1 - tendency) * belongs ** (1 + OWN_POWER)
     purity = (telling * belongs * own).sum(0) / ((belongs * own).sum(0) + TINY)
     by_topic = purity**PURITY_POWER * in_topic
-    return by_topic + (1 - by_topic.sum(1, keepdims=True)) * telling[words]
+    return by_topic + (1 - row_sums(by_topic))[:, None] * array_module(telling, words).take(
+        telling, words, axis=0
+    )
 
 
 class Spans(NamedTuple):
@@ -91,19 +72,19 @@ class Spans(NamedTuple):
     @classmethod
     def of(cls, changes: Changes, cues: Any, rates: Any = None) -> "Spans":
         xp = array_module(cues)
-        hazard = -xp.log1p(-MOST_CERTAIN * xp.minimum(cues.sum(1, keepdims=True), 1))
+        hazard = -xp.log1p(-MOST_CERTAIN * xp.minimum(row_sums(cues)[:, None], 1))
         values = xp.pad(xp.concatenate([cues, hazard], axis=1), ((1, 0), (0, 0)))
         return cls(xp.cumsum(values, axis=0, dtype=float), changes.tendency is not None, rates)
 
     def sources(self, start: Any, stop: Any, middle: Any) -> Any:
         xp = array_module(self.running, start)
-        sums = xp.maximum(self.running[stop] - self.running[start], 0)
+        sums = xp.maximum(xp.take(self.running, stop, axis=0) - xp.take(self.running, start, axis=0), 0)
         cues, hazard = sums[..., :-1], sums[..., -1:]
         if self.any_cue:
-            about = -xp.expm1(-hazard) * cues / (cues.sum(-1, keepdims=True) + 1e-9)
+            about = -xp.expm1(-hazard) * cues / (row_sums(cues)[..., None] + 1e-9)
         else:
             about = cues / (stop - start)[..., None]
-        rest = xp.maximum(1 - about.sum(-1, keepdims=True), LEAST_REST)
+        rest = xp.maximum(1 - row_sums(about)[..., None], LEAST_REST)
         found = xp.concatenate([about, rest], axis=-1).astype(np.float32)
         return found if self.rates is None else found * self.rates[middle]
 

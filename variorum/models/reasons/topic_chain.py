@@ -3,14 +3,18 @@
 A passage topic s_t runs along each row: it stays with probability `persistence` and is otherwise
 drawn again from theta. The token's own topic z_t is s_t with probability `focus`, and otherwise a
 fresh draw from theta. With no focus, tokens are independent given theta, as in LDA.
+
+The sums take NumPy's arrays or JAX's.
 """
 
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float
 
+from variorum.models.reasons.arrays import array_module, row_sums, scan
 from variorum.models.reasons.text import UNLABELLED
 
 type PerTopic = Float[Array, "row position topic"]
@@ -51,49 +55,65 @@ def log_likelihood(
     topics: Topics, evidence: PerTopic, present: Bool[Array, "row position"], labels: Any
 ) -> PerToken:
     """log p(token | the tokens before it), given `evidence`, which is p(token | z); 0 for padding."""
+    xp = array_module(topics, evidence, present)
     if topics.focus is None:
-        return jnp.log(_average(topics.theta, _clamp(evidence, labels)) + TINY) * present
-    return jnp.log(_filter(topics, _emission(topics, evidence, present, labels))[1].T) * present
+        return xp.log(_average(topics.theta, clamp(evidence, labels)) + TINY) * present
+    return xp.log(_filter(topics, _emission(topics, evidence, present, labels))[1].T) * present
+
+
+def independent_draws(theta: Array, evidence: PerTopic, present: Array) -> Float[Array, "row topic"]:
+    """`Posterior.draws` where topics do not persist, without working out each token's topics."""
+    return theta * _weighted_sum(present / (_average(theta, evidence) + TINY), evidence)
 
 
 def posterior(
     topics: Topics, evidence: PerTopic, present: Bool[Array, "row position"], labels: Any
 ) -> Posterior:
     """The forward-backward algorithm, at O(topics) a token."""
-    theta, persistence, focus = topics
+    xp, (theta, persistence, focus) = array_module(topics, evidence, present), topics
     if focus is None:
-        evidence = _clamp(evidence, labels)
-        total = _average(theta, evidence) + TINY
-        topic = theta[:, None] * evidence * (present / total)[..., None]
-        return Posterior(topic, topic, topic.sum(1), jnp.zeros(2), jnp.zeros(2), jnp.log(total) * present)
+        evidence = clamp(evidence, labels)
+        total, none = _average(theta, evidence) + TINY, xp.zeros(2, evidence.dtype)
+        topic = theta[:, None] * evidence
+        topic *= (present / total)[..., None]
+        draws = independent_draws(theta, evidence, present)
+        return Posterior(topic, topic, draws, none, none, xp.log(total) * present)
 
     emission = _emission(topics, evidence, present, labels)
     predicted, total = _filter(topics, emission)
+    redraw = (1 - persistence) * theta
 
-    def backward(carry: tuple[Array, Array], token: tuple[Array, ...]) -> tuple[tuple[Array, Array], Array]:
-        later, redrawn = carry
-        emitted, scale, counted = token
-        onward = later * emitted / scale[:, None]
-        earlier = persistence * onward + (1 - persistence) * (theta * onward).sum(-1, keepdims=True)
-        return (earlier, redrawn + counted[:, None] * onward), onward
+    def backward(carry: tuple[Array, Array], token: tuple[Array, ...]) -> tuple[tuple[Array, Array], tuple]:
+        (later, redrawn), (expected, emitted, scale, counted) = carry, token
+        later = later * scale
+        onward = later * emitted
+        anew = redraw * onward
+        earlier = persistence * onward + row_sums(anew)[:, None]
+        return (earlier, redrawn + counted * anew), (expected * later,)
 
-    follows = present.at[:, 0].set(False)
-    (_, redrawn), onward = jax.lax.scan(
-        backward, (jnp.ones_like(theta), jnp.zeros_like(theta)), (emission, total, follows.T), reverse=True
+    follows = present & (np.arange(present.shape[1]) > 0)
+    tokens = predicted, emission, 1 / total[..., None], follows.T[..., None].astype(total.dtype)
+    (_, redrawn), (weight,) = scan(
+        backward, (xp.ones_like(theta), xp.zeros_like(theta)), tokens, reverse=True
     )
-    passage = (predicted * onward).swapaxes(0, 1) * present[..., None]
-    redrawn = (1 - persistence) * theta * redrawn
-    stray = (1 - focus) * _average(theta, evidence)[..., None]
-    weight = passage / (focus * evidence + stray + TINY)
-    fresh = (1 - focus) * weight.sum(-1, keepdims=True) * theta[:, None] * evidence
-    fresh_draws = fresh.sum(1)
+    # P(s_t) over p(token | s_t), which the token's own topic shares out between s_t and a fresh draw.
+    weight = clamp(weight, None if labels is None else labels.T)
+    weight *= present.T[..., None].astype(total.dtype)
+    passage, stray = (weight * emission).swapaxes(0, 1), (1 - focus) * row_sums(weight)
+    fresh = theta * _weighted_sum(stray.T, evidence)
+    weight *= focus
+    weight += stray[..., None] * theta
+
+    def tally(failed: Array, trials: Array) -> Array:
+        return xp.stack([failed.sum(), xp.maximum(trials.sum(dtype=failed.dtype) - failed.sum(), 0)])
+
     return Posterior(
-        topic=focus * weight * evidence + fresh,
+        topic=evidence * weight.swapaxes(0, 1),
         passage=passage,
-        draws=passage[:, 0] + redrawn + fresh_draws,
-        persistence=jnp.stack([redrawn.sum(), jnp.maximum(follows.sum() - redrawn.sum(), 0)]),
-        focus=jnp.stack([fresh_draws.sum(), jnp.maximum(present.sum() - fresh_draws.sum(), 0)]),
-        log_likelihood=jnp.log(total.T) * present,
+        draws=passage[:, 0] + redrawn + fresh,
+        persistence=tally(redrawn, follows),
+        focus=tally(fresh, present),
+        log_likelihood=xp.log(total.T) * present,
     )
 
 
@@ -111,29 +131,39 @@ def sample_topics(key: Array, topics: Topics, length: int) -> Array:
     return jnp.where(jax.random.bernoulli(keys[3], topics.focus, shape), passage, fresh)
 
 
-def _average(theta: Array, evidence: PerTopic) -> PerToken:
-    return (theta[:, None] * evidence).sum(-1)
-
-
-def _clamp(values: PerTopic, labels: Any) -> PerTopic:
+def clamp(values: PerTopic, labels: Any) -> PerTopic:
+    """0 for every topic but a labelled token's own."""
     if labels is None:
         return values
-    return values * ((labels[..., None] == jnp.arange(values.shape[-1])) | (labels[..., None] == UNLABELLED))
+    return values * ((labels[..., None] == np.arange(values.shape[-1])) | (labels[..., None] == UNLABELLED))
+
+
+def _average(theta: Array, evidence: PerTopic) -> PerToken:
+    if array_module(theta, evidence) is jnp:  # XLA fuses this with its neighbours.
+        return (theta[:, None] * evidence).sum(-1)
+    return np.matvec(evidence, theta)
+
+
+def _weighted_sum(weights: PerToken, values: PerTopic) -> Float[Array, "row topic"]:
+    return array_module(weights, values).vecmat(weights, values)
 
 
 def _emission(topics: Topics, evidence: PerTopic, present: Array, labels: Any) -> Array:
-    """p(token | s), with position first."""
-    mixed = topics.focus * evidence + (1 - topics.focus) * _average(topics.theta, evidence)[..., None]
-    return jnp.where(present[..., None], _clamp(mixed + TINY, labels), 1).swapaxes(0, 1)
+    """p(token | s), with position first; 1 for padding."""
+    xp = array_module(topics, evidence, present)
+    stray = (1 - topics.focus) * _average(topics.theta, evidence) + TINY
+    mixed = evidence * (topics.focus * present)[..., None]
+    mixed += xp.where(present, stray, 1)[..., None]
+    return clamp(mixed, labels).swapaxes(0, 1).copy()
 
 
-def _filter(topics: Topics, emission: Array) -> tuple[Array, Array]:
+def _filter(topics: Topics, emission: Array) -> tuple[Array, ...]:
     """P(s_t | earlier tokens) and p(token | earlier tokens), with position first."""
+    redraw = (1 - topics.persistence) * topics.theta
 
-    def forward(predicted: Array, emitted: Array) -> tuple[Array, tuple[Array, Array]]:
-        joint = predicted * emitted
-        total = joint.sum(-1) + TINY
-        following = topics.persistence * joint / total[:, None] + (1 - topics.persistence) * topics.theta
-        return following, (predicted, total)
+    def forward(predicted: Array, token: tuple[Array, ...]) -> tuple[Array, tuple[Array, Array]]:
+        joint = predicted * token[0]
+        total = row_sums(joint) + TINY
+        return joint * (topics.persistence / total)[:, None] + redraw, (predicted, total)
 
-    return jax.lax.scan(forward, topics.theta, emission)[1]
+    return scan(forward, topics.theta, (emission,))[1]
