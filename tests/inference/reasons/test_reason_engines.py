@@ -4,9 +4,10 @@ import matplotlib
 import numpy as np
 import numpyro
 import numpyro.distributions as dist
+import pandas as pd
 import pytest
 
-from variorum.inference.reasons import variational
+from variorum.inference.reasons import findings, subjects, variational
 from variorum.inference.reasons.infer import infer_reasons
 from variorum.models.reasons import ReasonModel, Text, TopicRates, Topics, TopicWords, simulate_corpus
 
@@ -46,6 +47,35 @@ def test_the_compiled_loop_equals_single_steps_and_never_calls_the_host():
     assert "callback" not in str(full_batch(model, text, start, 3, 0.0))
     minibatches = jax.make_jaxpr(variational.run_minibatches.__wrapped__, static_argnums=5)
     assert "callback" not in str(minibatches(model, text, *batches))
+
+
+@pytest.mark.usefixtures("quick_compiling")
+def test_numpy_takes_the_same_steps_as_the_compiled_loop():
+    rng = np.random.default_rng(0)
+    text = Text.from_tokens(
+        rng.integers(9, size=90), np.arange(90) // 25, num_topics=3, row_length=16,
+        anchors=np.eye(1, 9), labels=np.where(np.arange(90) < 4, 0, -1),
+    )  # fmt: skip
+    model, steps = ReasonModel(), (np.array([[0, 1, 6], [2, 3, 4]]), np.float32([0.9, 0.5]), 3)
+    compiled, plain = (
+        run(model, text, variational.init(model, text, np.random.default_rng(0), full_batch=False), *steps)
+        for run in (variational.run_minibatches, variational.minibatch_steps)
+    )
+    for found, expected in zip(jax.tree.leaves(plain), jax.tree.leaves(compiled), strict=True):
+        assert isinstance(found, np.ndarray) and found.dtype == np.float32
+        np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-6)
+
+
+def test_minibatches_and_their_reading_compile_nothing(compilations, monkeypatch):
+    corpus = simulate_corpus(12, 256, seed=3).corpus
+    compilations.clear()
+    whole = infer_reasons(corpus, engine="stochastic", num_restarts=1, num_steps=3)
+    monkeypatch.setattr(subjects, "CHUNK_TOKENS", 1_280)
+    monkeypatch.setattr(findings, "BLOCK_ROWS", 7)
+    in_parts = infer_reasons(corpus, engine="stochastic", num_restarts=1, num_steps=3)
+    assert not compilations
+    pd.testing.assert_frame_equal(in_parts.subjects, whole.subjects, rtol=1e-3)
+    pd.testing.assert_frame_equal(in_parts.modifications, whole.modifications, atol=1e-3)
 
 
 def test_minibatches_recover_planted_reasons(monkeypatch):

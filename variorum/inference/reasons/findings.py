@@ -12,6 +12,7 @@ from variorum.inference.reasons.encoding import running_text
 from variorum.inference.reasons.places import Places, nearest
 from variorum.inference.reasons.windows import range_matrix, range_sums, window
 from variorum.models.reasons import process
+from variorum.models.reasons.arrays import row_sums
 from variorum.models.reasons.changes import Changes
 from variorum.models.reasons.process import Process
 from variorum.texts.corpus import Corpus
@@ -23,6 +24,7 @@ type Columns = dict[str, Any]
 NUM_SUGGESTIONS = 100
 NUM_SUGGESTIONS_PER_REASON = 25
 NUM_TO_LABEL = 20
+BLOCK_ROWS = 4_096
 
 
 class Findings(NamedTuple):
@@ -58,11 +60,12 @@ class Averages(NamedTuple):
     Attributes:
         reasons: The mean of P(reason | change), of shape (change, reason).
         shaken: Its draws, in each of which the labelled examples also have random weights.
+            They are the largest thing in a large fit, and so are never stacked whole.
         coverage: Draws of the hazard that a token of each stretch lies in a change of content, by reason.
     """
 
     reasons: np.ndarray
-    shaken: np.ndarray
+    shaken: list[np.ndarray]
     coverage: np.ndarray
 
 
@@ -82,16 +85,16 @@ def average(
         posterior = process.cause_posterior(changes, found)
         reasons += posterior @ to_reasons
         posterior = posterior * shake
-        shaken.append((posterior / posterior.sum(1, keepdims=True) @ to_reasons).astype(np.float32))
+        shaken.append((posterior / row_sums(posterior)[:, None] @ to_reasons).astype(np.float32))
         intensity = process.stretch_intensity(changes, found)
         shape, rate = process.zeal_posterior(changes, found, intensity, knows_counts=knows_zeal)
         hazard = 0.0
         for extent, spread in enumerate(reach, 1):
             covering = spread @ (intensity[:, extent] @ to_reasons) + 1e-30
-            total, own = covering.sum(1), (changes.stretch_document, extent)
+            total, own = row_sums(covering), (changes.stretch_document, extent)
             hazard += covering * (shape[own] * np.log1p(total / rate[own]) / total)[:, None]
         coverage.append(np.asarray(hazard, np.float32))
-    return Averages(np.divide(reasons, len(shaken)), np.array(shaken), np.array(coverage))
+    return Averages(np.divide(reasons, len(shaken)), shaken, np.array(coverage))
 
 
 def _reach(changes: Changes, length: float) -> sparse.csr_array:
@@ -103,9 +106,22 @@ def _reach(changes: Changes, length: float) -> sparse.csr_array:
 
 def token_chances(corpus: Corpus, places: Places, changes: Changes, coverage: np.ndarray) -> np.ndarray:
     """Each token's chance of lying in a change of content. One that the model skips takes its neighbour's."""
-    chances = -np.expm1(-coverage.sum(2)).mean(0)[changes.stretch]
+    chances = -np.expm1(-row_sums(coverage)).mean(0)[changes.stretch]
     following = np.searchsorted(places.tokens, np.arange(corpus.num_tokens), "right")
     return chances[nearest(places.documents, following, corpus.document)] * running_text(corpus)
+
+
+def _spread(draws: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """From draws of shape (row, reason): each cell's interval, and how far they disagree on each row."""
+    interval, information = np.empty((2, *draws[0].shape)), np.empty(len(draws[0]), draws[0].dtype)
+    for first in range(0, len(information), BLOCK_ROWS):
+        rows = slice(first, first + BLOCK_ROWS)
+        block = np.stack([draw[rows] for draw in draws], axis=-1)
+        information[rows] = (entr(block.mean(-1)) - entr(block).mean(-1)).sum(1)
+        # Sorting is vectorised, and leaves little for the search of the quantiles.
+        block.sort()
+        interval[:, rows] = np.quantile(block, INTERVAL, axis=-1, overwrite_input=True)
+    return interval, information
 
 
 def modification_table(corpus: Corpus, causes: Causes, averages: Averages, labels: Sequence[str]) -> Columns:
@@ -113,30 +129,30 @@ def modification_table(corpus: Corpus, causes: Causes, averages: Averages, label
     given = np.array(labels, object)
     known = given != ""
     certain = given[known, None] == np.array([*causes.reasons, NO_REASON], object)
-    probabilities, draws = averages.reasons.copy(), averages.shaken.copy()
-    probabilities[known] = draws[:, known] = certain
+    probabilities, (interval, information) = averages.reasons.copy(), _spread(averages.shaken)
+    probabilities[known] = interval[:, known] = certain
+    information[known] = 0
     # Only a manner can explain a change that leaves the content as it was.
     is_content = np.array([change.kind == "content" for change in corpus.modifications], bool)
     has_reason = known | is_content | bool(causes.manners)
     fields = ("line", "hand", "deleted", "added", "kind")
-    answers = _reason_columns(probabilities, draws, causes.reasons, has_reason)
+    answers = _reason_columns(probabilities, interval, causes.reasons, has_reason)
     return {
         "document": [corpus.documents[change.document].name for change in corpus.modifications],
         **{name: [getattr(change, name) for change in corpus.modifications] for name in fields},
         **answers,
         "confirmed": np.where(known, "yes", "").astype(object),
         "model_reason": answers["reason"].copy(),
-        "label_next": _label_next(corpus, probabilities, draws),
+        "label_next": _label_next(corpus, probabilities, information),
         "key": modification_keys(corpus),
     }
 
 
-def _label_next(corpus: Corpus, probabilities: np.ndarray, draws: np.ndarray) -> np.ndarray:
+def _label_next(corpus: Corpus, probabilities: np.ndarray, information: np.ndarray) -> np.ndarray:
     """From 1, the rank of the changes whose labels would say most, and 0 for all others.
 
     A label says much where draws disagree. The likeliest reasons take turns, and one edit is asked once.
     """
-    information = entr(draws.mean(0)).sum(1) - entr(draws).sum(2).mean(0)
     order = np.argsort(-information, kind="stable")[: 50 * NUM_TO_LABEL]
     first_of_edit: dict[tuple[str, str], int] = {}
     for index in order[information[order] > 1e-4].tolist():
@@ -176,7 +192,8 @@ def suggestion_table(
     chosen = chosen[np.argsort(-score[chosen], kind="stable")]
     overlap, score = overlap[chosen], score[chosen]
     draws = np.array([overlap @ draw for draw in coverage]) + 1e-30
-    drawn = np.array([overlap @ -np.expm1(-draw.sum(1)) for draw in coverage]) / overlap.sum(1)
+    interval, _ = _spread(list(draws / draws.sum(2, keepdims=True)))
+    drawn = np.array([overlap @ -np.expm1(-row_sums(draw)) for draw in coverage]) / overlap.sum(1)
     low, high = np.quantile(drawn, INTERVAL, axis=0)
     start, stop = passages[chosen].T
     return {
@@ -185,17 +202,17 @@ def suggestion_table(
         "stop": stop,
         "text": [corpus.passage(*span) for span in passages[chosen].tolist()],
         "score": score,
-        **_reason_columns(probabilities[chosen], draws / draws.sum(2, keepdims=True), causes.reasons, True),
+        **_reason_columns(probabilities[chosen], interval, causes.reasons, True),
         "score_low": np.minimum(low, score),
         "score_high": np.maximum(high, score),
     }
 
 
 def _reason_columns(
-    probabilities: np.ndarray, draws: np.ndarray, reasons: Sequence[str], has_reason: Any
+    probabilities: np.ndarray, interval: np.ndarray, reasons: Sequence[str], has_reason: Any
 ) -> Columns:
     best, rows = probabilities.argmax(1), np.arange(len(probabilities))
-    low, high = np.quantile(draws, INTERVAL, axis=0).astype(float)
+    low, high = interval
     # Rounded down, so that a row's sum never passes 1.
     probabilities = np.floor(probabilities.astype(float) * 1e6) / 1e6
     low, high = np.minimum(low, probabilities), np.maximum(high, probabilities)
