@@ -93,7 +93,11 @@ def record_topics(
 
 
 def run_variorum(problem: Problem, name: str, num_epochs: float | None) -> dict[str, float]:
-    from variorum.inference.reasons import variational
+    """One restart of the topics, as `infer_reasons` fits it."""
+    import jax
+    from threadpoolctl import threadpool_limits
+
+    from variorum.inference.reasons import engines
     from variorum.models.reasons import ReasonModel, Text
 
     model = {
@@ -101,12 +105,14 @@ def run_variorum(problem: Problem, name: str, num_epochs: float | None) -> dict[
         "the paper's model": ReasonModel.paper(5),
         "default model": ReasonModel(),
     }[name]
+    jax.config.update("jax_enable_compilation_cache", False)
     began = clocks()
     text = Text.from_tokens(*problem[:3], num_topics=problem.num_topics, num_words=problem.num_words)
-    counts = np.asarray(
-        variational.fit_minibatches(model, text, np.random.default_rng(0), num_epochs).counts["beta"]
-    ).T
-    return record(clocks() - began, counts, problem)
+    engine = engines.choose_engine(model, text)
+    assert engine == "stochastic"
+    with threadpool_limits(1):
+        (run,), _ = engines.fit_topics(model, text, engine, num_restarts=1, num_steps=num_epochs, seed=0)
+    return record(clocks() - began, run.counts["beta"].T, problem)
 
 
 def run_tomotopy(problem: Problem) -> list[dict[str, float]]:
@@ -165,7 +171,8 @@ def main(*, large: bool = False, whole: bool = False, seed: int = 1) -> None:
                 if rows[name]["perplexity"] <= target:
                     break
         rows["tomotopy, converged"] = records[-1]
-        rows["LDA, default passes"] = pool.submit(run_variorum, problem, "LDA", None).result()
+        for name in ("LDA", "default model"):
+            rows[f"{name}, default passes"] = pool.submit(run_variorum, problem, name, None).result()
     table = pd.DataFrame(rows).T
     for clock in ("wall", "CPU"):
         seconds = table[f"{clock} s"]
