@@ -1,3 +1,5 @@
+from functools import partial
+
 import arviz as az
 import jax
 import matplotlib
@@ -66,13 +68,17 @@ def test_numpy_takes_the_same_steps_as_the_compiled_loop():
         np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-6)
 
 
-def test_minibatches_and_their_reading_compile_nothing(compilations, monkeypatch):
-    corpus = simulate_corpus(12, 256, seed=3).corpus
+@pytest.mark.parametrize("named", [False, True])
+def test_minibatches_compile_nothing_and_are_read_alike_in_chunks(named, compilations, monkeypatch):
+    corpus, keywords, _ = simulate_corpus(12, 256, seed=3)
+    fit = partial(
+        infer_reasons, corpus, keywords if named else None, engine="stochastic", num_restarts=1, num_steps=3
+    )
     compilations.clear()
-    whole = infer_reasons(corpus, engine="stochastic", num_restarts=1, num_steps=3)
+    whole = fit()
     monkeypatch.setattr(subjects, "CHUNK_TOKENS", 1_280)
     monkeypatch.setattr(findings, "BLOCK_ROWS", 7)
-    in_parts = infer_reasons(corpus, engine="stochastic", num_restarts=1, num_steps=3)
+    in_parts = fit()
     assert not compilations
     pd.testing.assert_frame_equal(in_parts.subjects, whole.subjects, rtol=1e-3)
     pd.testing.assert_frame_equal(in_parts.modifications, whole.modifications, atol=1e-3)

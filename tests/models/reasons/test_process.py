@@ -74,7 +74,7 @@ def enumerate_process():
     """The log likelihood of the changes, and each one's posterior, from every cue, cause and zeal."""
     topics = enumerate_topics()
     counts = np.eye(3)[WORDS].T @ topics
-    cues = sources.MOST_CERTAIN * sources.cue_chances(CHANGES, np.array(WORDS), topics[:, :1], counts)[:, 0]
+    cues = sources.MOST_CERTAIN * sources.cue_reader(CHANGES, counts)(np.array(WORDS), topics[:, :1])[:, 0]
 
     def rate(start, stop, middle, extent, cause, hand):
         hits = product([0, 1], repeat=stop - start)

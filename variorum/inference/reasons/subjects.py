@@ -15,7 +15,7 @@ from variorum.models.reasons.arrays import add_up
 from variorum.models.reasons.changes import EXTENTS, Changes
 from variorum.models.reasons.model import ReasonModel
 from variorum.models.reasons.parts import ConjugateRates, Latents
-from variorum.models.reasons.sources import Sources, Spans, cue_chances, gather_sources, topic_sources
+from variorum.models.reasons.sources import Sources, Spans, cue_reader, gather_sources, topic_sources
 from variorum.models.reasons.text import Text
 from variorum.texts.corpus import Corpus
 from variorum.texts.corpus.kinds import LONG
@@ -42,7 +42,8 @@ def _token_topics(
 ) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
     """What `variational.fold_in` gives for each chunk of tokens, after the chunk's range in reading order."""
     if run.topic is not None and not isinstance(model.modifications, ConjugateRates):
-        yield slice(None), (found := run.topic[text.present] @ loadings), found
+        found = run.topic[text.present] @ loadings
+        yield slice(0, len(found)), found, found
         return
     model, size = variational.with_words_held(model, text, run.counts), CHUNK_TOKENS // text.words.shape[1]
     bounds = np.cumulative_sum(text.lengths, include_initial=True)
@@ -59,14 +60,16 @@ def run_sources(model: ReasonModel, text: Text, changes: Changes, run: Run) -> S
     if not changes.num_subjects and not sets_rates:
         return gather_sources(changes, Spans.of(changes, np.zeros((len(changes.stretch), 0))))
     words, loadings = text.words[text.present], topic_sources(changes)
-    in_topic = np.empty((len(words), changes.num_subjects), np.float32)
+    read_cues = cue_reader(changes, run.counts["beta"])
+    # Filled a chunk at a time, so that nothing else has a cell for each token and subject.
+    running = np.zeros((len(words) + 1, loadings.shape[1]))
     rates = np.empty((len(words), loadings.shape[1]), np.float32) if sets_rates else None
     for tokens, plain, weighed in _token_topics(model, text, run, loadings):
-        in_topic[tokens] = plain[:, :-1]
+        part = Spans.of(changes, read_cues(words[tokens], plain[:, :-1]))
+        running[1:][tokens] = running[tokens.start] + part.running[1:]
         if rates is not None:
             rates[tokens] = weighed / (plain + 1e-30) / changes.content_rate
-    cues = cue_chances(changes, words, in_topic, run.counts["beta"])
-    return gather_sources(changes, Spans.of(changes, cues, rates))
+    return gather_sources(changes, part._replace(running=running, rates=rates))
 
 
 def compare_topics(model: ReasonModel, text: Text, changes: Changes, run: Run) -> list[Comparison]:

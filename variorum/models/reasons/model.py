@@ -24,7 +24,7 @@ from variorum.models.reasons.parts import (
     TopicWords,
 )
 from variorum.models.reasons.process import Process
-from variorum.models.reasons.sources import Spans, cue_chances, gather_sources, topic_sources
+from variorum.models.reasons.sources import Spans, cue_reader, gather_sources, topic_sources
 from variorum.models.reasons.text import Text
 from variorum.models.reasons.tokens import Tokens
 from variorum.runtime.mended_numpyro import distributions as dist
@@ -224,9 +224,7 @@ def _spans(text: Text, changes: Changes, topic: Array, rates: Array | None) -> S
         return jnp.broadcast_to(values, topic.shape).reshape(-1, text.num_topics)[changes.positions]
 
     words, own = jnp.asarray(text.words).ravel()[changes.positions], in_order(topic)
-    cues = cue_chances(
-        changes, words, own @ changes.loadings, jax.ops.segment_sum(own, words, text.num_words)
-    )
+    cues = cue_reader(changes, jax.ops.segment_sum(own, words, text.num_words))(words, own @ changes.loadings)
     if rates is None:
         return Spans.of(changes, cues)
     groups, weights = topic_sources(changes), own + 1e-6

@@ -1,5 +1,6 @@
 """What a span of text is about, given the words and their topics. For NumPy's arrays or JAX's."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,26 +36,29 @@ def topic_sources(changes: Changes) -> Any:
     return xp.concatenate([changes.loadings, xp.where(free.any(), free, 1)], axis=1)
 
 
-def cue_chances(changes: Changes, words: Any, in_topic: Any, word_counts: Any) -> Any:
-    """The chance that each token is a cue for each subject, of shape (token, subject).
+def cue_reader(changes: Changes, word_counts: Any) -> Callable[[Any, Any], Any]:
+    """A function that gives the chance that each token is a cue for each subject, of shape (token, subject).
 
+    It takes the tokens' words, and P(the token's topic is the subject's | the words).
     An anchored topic is wider than its subject. So a word is a cue as far as it belongs to the topic and
     has the tendency. The topic alone makes a token a cue only as far as it is pure: made of such words.
 
     Args:
-        in_topic: P(the token's topic is the subject's | the words).
         word_counts: The expected number of tokens, of shape (word, topic).
     """
     if changes.tendency is None:
-        return in_topic
+        return lambda words, in_topic: in_topic
     own, tendency = word_counts @ changes.loadings, changes.tendency.T
     belongs = own / (word_counts.sum(1, keepdims=True) + WORD_PRIOR * (1 - tendency) + TINY)
     telling = tendency * (FLOOR + (1 - FLOOR) * belongs) + (1 - tendency) * belongs ** (1 + OWN_POWER)
     purity = (telling * belongs * own).sum(0) / ((belongs * own).sum(0) + TINY)
-    by_topic = purity**PURITY_POWER * in_topic
-    return by_topic + (1 - row_sums(by_topic))[:, None] * array_module(telling, words).take(
-        telling, words, axis=0
-    )
+
+    def chances(words: Any, in_topic: Any) -> Any:
+        by_topic = purity**PURITY_POWER * in_topic
+        by_word = array_module(telling, words).take(telling, words, axis=0)
+        return by_topic + (1 - row_sums(by_topic))[:, None] * by_word
+
+    return chances
 
 
 class Spans(NamedTuple):
