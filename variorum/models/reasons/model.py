@@ -22,10 +22,9 @@ from variorum.models.reasons.parts import (
     Surroundings,
     TopicRates,
     TopicWords,
-    as_simplex,
 )
 from variorum.models.reasons.process import Process
-from variorum.models.reasons.sources import Spans, cue_chances, gather_sources, topic_sources
+from variorum.models.reasons.sources import Spans, cue_reader, gather_sources, topic_sources
 from variorum.models.reasons.text import Text
 from variorum.models.reasons.tokens import Tokens
 from variorum.runtime.mended_numpyro import distributions as dist
@@ -131,13 +130,6 @@ class ReasonModel:
         """The concentrations of every latent of the built-in parts."""
         return {site: prior for part in self.conjugate_parts for site, prior in part.priors(text).items()}
 
-    def fixed_latents(self, priors: Latents) -> Latents:
-        return {
-            site: jnp.broadcast_to(as_simplex(site, value), priors[site].shape)
-            for site, value in self.fixed.items()
-            if site in priors
-        }
-
     def read(self, text: Text) -> Reading:
         """Sample every latent, and give the distributions of the tokens and of the changes."""
         with numpyro.handlers.block(hide=list(self.fixed)), numpyro.handlers.condition(data=self.fixed):
@@ -232,9 +224,7 @@ def _spans(text: Text, changes: Changes, topic: Array, rates: Array | None) -> S
         return jnp.broadcast_to(values, topic.shape).reshape(-1, text.num_topics)[changes.positions]
 
     words, own = jnp.asarray(text.words).ravel()[changes.positions], in_order(topic)
-    cues = cue_chances(
-        changes, words, own @ changes.loadings, jax.ops.segment_sum(own, words, text.num_words)
-    )
+    cues = cue_reader(changes, jax.ops.segment_sum(own, words, text.num_words))(words, own @ changes.loadings)
     if rates is None:
         return Spans.of(changes, cues)
     groups, weights = topic_sources(changes), own + 1e-6
