@@ -1,9 +1,11 @@
 import os
+import threading
 
 import jax
 import pytest
 
 from variorum.errors import InputError
+from variorum.runtime import workers
 from variorum.runtime.workers import in_threads, parallel_map
 
 
@@ -29,3 +31,22 @@ def test_threads_keep_the_order_and_the_callers_precision():
     with jax.enable_x64():
         results = in_threads(lambda number: jax.numpy.asarray(number / 3), range(5))
     assert [x.item() for x in results] == [number / 3 for number in range(5)]
+
+
+def test_later_work_is_rehearsed_only_while_the_block_waits_and_its_errors_are_dropped(monkeypatch):
+    monkeypatch.setattr(workers, "_PATIENCE", 0)
+    tried = threading.Event()
+
+    def failing():
+        tried.set()
+        raise ValueError
+
+    with workers.rehearsing(failing):
+        assert tried.wait(60)
+    tried.clear()
+    monkeypatch.setattr(workers, "_PATIENCE", 600)
+    before = set(threading.enumerate())
+    with workers.rehearsing(failing):
+        (timer,) = set(threading.enumerate()) - before
+    timer.join()
+    assert not tried.is_set()
