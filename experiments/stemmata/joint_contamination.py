@@ -80,14 +80,15 @@ def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds editions/ and traditions/")
     parser.add_argument("--runs", type=int, default=20)
+    parser.add_argument("--real", nargs="*", choices=TITLES, default=TITLES, help="Heinrichi takes long")
     arguments = parser.parse_args()
     variorum.compile_cache.enable()
-    for name, title in TITLES.items():
+    for name in arguments.real:
         folder = arguments.data / "traditions" / name
         stemma, chances, seconds = sample(variorum.read_collation(folder / "collation.csv"), 0)
         score = sign_similarity(variorum.read_stemma(folder / "true.dot"), stemma, shared=True)
         likely = {name: round(chance, 2) for name, chance in chances.items() if chance >= 1 / 3}
-        print(f"{title}: score {score:.1f}, {seconds:.0f} s, mixed {likely}", flush=True)
+        print(f"{TITLES[name]}: score {score:.1f}, {seconds:.0f} s, mixed {likely}", flush=True)
     seeds = range(500, 500 + arguments.runs)
     rows = [{"mixed": name} | trials(arguments.data, options, seeds) for name, options in CASES.items()]
     print(markdown(pd.DataFrame(rows)))

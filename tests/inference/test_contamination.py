@@ -10,7 +10,8 @@ import variorum
 from variorum import Collation, Stemma
 from variorum.inference import Sampling, default_model
 from variorum.inference.contamination.mixtures import Scales
-from variorum.inference.contamination.search import find_mixtures
+from variorum.inference.contamination.search import Findings, find_mixtures
+from variorum.inference.stemmata import posterior
 from variorum.inference.summaries.assembly import Estimate
 from variorum.models import Uniform
 from variorum.models.likelihood.patterns import build_patterns
@@ -57,6 +58,24 @@ def test_a_change_of_exemplar_is_found_with_its_source_and_stretch(fit):
     for row in fit.borrowed_readings().itertuples():
         cells = dict(zip(fit.collation.witnesses, fit.collation.row(int(row.unit[1:])), strict=True))
         assert (row.reading, row.exemplar_reading) == (cells["G"], cells["D"])
+
+
+def test_accounts_that_do_not_settle_are_averaged_and_set_nothing_aside(fit, monkeypatch):
+    searches = []
+
+    def every_other_finds_nothing(*given):
+        searches.append(find_mixtures(*given[:3]))
+        return searches[-1] if len(searches) % 2 else Findings([], [])
+
+    assert fit.chains.set_aside.any() and not fit.notes
+    monkeypatch.setattr(posterior, "find_mixtures", every_other_finds_nothing)
+    unsettled = variorum.infer_stemma(fit.collation, sampling=BRIEF)
+    assert not unsettled.chains.set_aside.any() and "No one account" in unsettled.notes[0]
+    assert unsettled.contamination[0].probability == pytest.approx(3 / 5, abs=0.02)
+    assert unsettled.contamination[0].witness == "M" and not drawn(unsettled)
+    searches.clear()
+    resumed = variorum.infer_stemma(fit.collation, sampling=BRIEF, resume=unsettled)
+    assert resumed.notes == unsettled.notes and not drawn(resumed)
 
 
 def test_sentence_tables_and_drawing_say_the_same(fit, tmp_path):

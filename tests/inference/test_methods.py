@@ -41,6 +41,15 @@ def test_one_seed_gives_one_result(tradition, posterior):
     assert first.edge_rows() == second.edge_rows()
 
 
+def test_chains_on_a_dask_cluster_give_the_same_draws(tradition, posterior, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": str(tmp_path)}
+    with distributed.LocalCluster(n_workers=1, processes=False, protocol="tcp", **options) as cluster:
+        fit = variorum.infer_stemma(tradition.collation, sampling=BRIEF, scheduler=cluster.scheduler_address)
+        assert cluster.workers[0].state.executed_count > 4
+    np.testing.assert_array_equal(fit.trace["alpha"], posterior.trace["alpha"])
+
+
 def test_the_posterior_recovers_alpha_and_flags_nobody_in_a_clean_tradition(posterior):
     assert np.mean(posterior.trace["alpha"]) == pytest.approx(0.03, rel=0.3)
     assert not any(case.flagged for case in posterior.contamination)

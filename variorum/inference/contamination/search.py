@@ -11,12 +11,14 @@ from itertools import count
 from typing import NamedTuple
 
 import numpy as np
+from jaxtyping import Bool
 
 from variorum.inference.contamination.branches import Place, movable_branches, regrafted
 from variorum.inference.contamination.mixtures import Mixture, Scales
 from variorum.inference.summaries.assembly import Estimate
 from variorum.models.likelihood.patterns import Patterns
 from variorum.runtime.workers import in_threads
+from variorum.texts.sites import Sites
 
 # The share of manuscripts that are mixed has the prior Beta(_MIXED, _UNMIXED).
 _MIXED, _UNMIXED = 1, 7
@@ -38,6 +40,32 @@ class Findings(NamedTuple):
 
     mixtures: list[Mixture]
     probable: list[Mixture]
+
+    def borrowed_cells(self, sites: Sites) -> Bool[np.ndarray, "witness site"]:
+        cells = np.zeros((sites.collation.num_witnesses, len(sites)), bool)
+        for mixture in self.probable:
+            cells |= mixture.branch.members[: len(cells), None] & mixture.borrowed
+        return cells
+
+
+def have_settled(accounts: Sequence[Findings], num_witnesses: int) -> bool:
+    """Whether the last search found the same witnesses mixed as the one before, or the first none."""
+    mixed = [{y.branch.members[:num_witnesses].tobytes() for y in x.probable} for x in accounts]
+    return mixed[-1] == [set(), *mixed][-2]
+
+
+def averaged(mixtures: Sequence[Mixture], rivals: Sequence[Findings], num_witnesses: int) -> list[Mixture]:
+    """With the mean of each one's probability and those of a branch of the same witnesses on other trees."""
+
+    def on_tree_of(rival: Findings, members: np.ndarray) -> float:
+        alike = (x for x in rival.mixtures if (x.branch.members[:num_witnesses] == members).all())
+        return max((x.probability for x in alike), default=0.0)
+
+    def with_mean(mixture: Mixture) -> Mixture:
+        others = [on_tree_of(rival, mixture.branch.members[:num_witnesses]) for rival in rivals]
+        return replace(mixture, probability=float(np.mean([mixture.probability, *others])))
+
+    return sorted(map(with_mean, mixtures), key=lambda x: -x.probability)
 
 
 def without_borrowings(patterns: Patterns, mixtures: Sequence[Mixture]) -> Patterns:

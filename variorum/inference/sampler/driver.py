@@ -192,7 +192,9 @@ class Chains:
         self.states = [self.states[next(leaders) if lag else row] for row, lag in enumerate(lags)]
         if draws.draws.values:
             points = np.asarray(_in_a_row(self.problem.model, _padded(draws.draws.values)))
-            self.states = [learnt_directions(state, points[:, : draws.num_draws]) for state in self.states]
+            lengths = np.asarray(draws.draws.rates)[..., : 2 * self.num_witnesses - 1].sum(axis=-1)
+            points = np.dstack([points[:, : draws.num_draws], np.log(lengths)])
+            self.states = [learnt_directions(state, points) for state in self.states]
         self.advance(1, min(draws.num_draws // 3, 10) + 1, _ADAPTATION[2])
 
     def switch_to(self, problem: chain.Problem) -> Samples:

@@ -59,9 +59,13 @@ def directions(model: CopyModel, point: Values) -> Float[np.ndarray, "direction 
 
 
 def learnt_directions(state: State, points: Float[np.ndarray, "chain draw coordinate"]) -> State:
-    """Step along the principal axes of unconstrained draws, so that parameters that trade off move as one."""
-    count = points.shape[2]
-    centred = (points - points.mean(axis=1, keepdims=True)).reshape(-1, count)
+    """Step along the principal axes of draws, so that parameters that trade off move as one.
+
+    Args:
+        points: The unconstrained parameters, and then the log of the sum of all edges' rates.
+    """
+    count = len(state.directions) - 2
+    centred = (points - points.mean(axis=1, keepdims=True)).reshape(-1, points.shape[2])[:, :count]
     spreads = centred.std(axis=0)
     if not 1 < count <= len(centred) / _DRAWS_PER_COORDINATE or not (
         0 < spreads.min() <= spreads.max() < _WIDEST_SPREAD
@@ -69,7 +73,7 @@ def learnt_directions(state: State, points: Float[np.ndarray, "chain draw coordi
         return state
     variances, axes = np.linalg.eigh(np.corrcoef(centred.T))
     table, log_sizes = np.array(state.directions), np.array(state.log_step_sizes)
-    table[1 : count + 1, :count] = 1.2 * (spreads[:, None] * axes * np.sqrt(variances.clip(0.02))).T
+    table[1 : count + 1, :count] = 1.2 * (spreads[:, None] * axes * np.sqrt(variances.clip(0.002))).T
     log_sizes[1 : count + 1] = 0
     return state._replace(directions=table, log_step_sizes=log_sizes)  # type: ignore[arg-type]
 

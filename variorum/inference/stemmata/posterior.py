@@ -11,7 +11,7 @@ from jaxtyping import Bool
 from variorum.inference.contamination.branches import movable_branches
 from variorum.inference.contamination.claims import with_claims, with_dashed_edges
 from variorum.inference.contamination.mixtures import Scales
-from variorum.inference.contamination.search import Findings, find_mixtures
+from variorum.inference.contamination.search import Findings, averaged, find_mixtures, have_settled
 from variorum.inference.sampler import chain, driver
 from variorum.inference.sampler.resuming import check_resumable, resumed, trace_name
 from variorum.inference.sampler.samples import Samples
@@ -36,8 +36,13 @@ from variorum.models.trees.pruning import enforce_limits
 from variorum.runtime.workers import rehearsing
 from variorum.texts.sites import Sites
 
-_ROUNDS, _STARTING_ITERATIONS = 2, 30
+_MOST_SEARCHES, _STARTING_ITERATIONS = 4, 30
 _TOO_LARGE_FOR_MIXTURES = "The input is too large to look for second exemplars."
+_UNSETTLED = (
+    "No one account of the contamination holds: each changes the stemma, and then another fits better."
+    " So the stemma is that of all readings, borrowed or not, and the probability of a second exemplar is"
+    " its mean over those accounts."
+)
 
 
 class _Task(NamedTuple):
@@ -59,10 +64,13 @@ class _Task(NamedTuple):
 
 
 class _Run(NamedTuple):
+    """`findings` say where to look for second exemplars. `rivals` are accounts that did not settle."""
+
     chains: driver.Chains
     samples: Samples
     set_aside: Bool[np.ndarray, "witness site"]
     findings: Findings | None
+    rivals: list[Findings]
 
 
 def posterior_fit(
@@ -89,7 +97,7 @@ def posterior_fit(
     seeks_mixtures = sampling.contamination and num_witnesses > 3 and not is_large
     scales = Scales(patterns, power, sampling.odds, limits) if seeks_mixtures else None
     task = _Task(problem, patterns, limits, scales, sampling, seed, progress, scheduler)
-    chains, samples, set_aside, findings = (
+    chains, samples, set_aside, findings, rivals = (
         _sample_further(task, resume, settings) if resume else _sample(task, is_large)
     )
     convergence = driver.judge(samples, model, chains.steps)
@@ -104,7 +112,7 @@ def posterior_fit(
             rates = _mean_rates(samples, parents, model, num_witnesses, rooted=False)
             summary = summary._replace(parents=parents, rates=rates)
     found = find_mixtures(scales, patterns, summary, findings).mixtures if scales and not bifurcating else []
-    shown, claims = with_dashed_edges(summary, found, sites)
+    shown, claims = with_dashed_edges(summary, averaged(found, rivals, num_witnesses), sites)
     shown = shown.bifurcated(num_witnesses) if bifurcating else shown
     fit = with_claims(
         assemble(sites, "posterior", shown, constraints, samples.pruned, settings), claims, sites
@@ -114,7 +122,7 @@ def posterior_fit(
         fit,
         trace=_trace(samples, num_witnesses),
         convergence=convergence,
-        notes=notes,
+        notes=notes + (_UNSETTLED,) * bool(rivals),
         checks_fn=partial(model_checks, _without(patterns, set_aside), problem.model, *draws),
         dims={trace_name(name): dims for name, dims in fit.dims.items()},
         chains=ChainRecord(
@@ -131,15 +139,21 @@ def _sample(task: _Task, is_large: bool) -> _Run:
         starts = [chain.init(problem, tree, count)] * num_chains
     else:
         starts = chain.starts(problem, sites, task.limits, num_chains, rng)
-    set_aside, findings = np.zeros((count, len(sites)), bool), None
+    set_aside, findings, rivals = np.zeros((count, len(sites)), bool), None, []
     with task.chains(problem, starts, rng) as chains:
         if not is_large:
             with rehearsing(partial(_rehearse, task, starts[0])):
                 chains.compile()
         pilot = chains.warm_up()
         if task.scales:
-            set_aside, findings = _unmix(chains, pilot, task.scales, task.patterns)
-        return _Run(chains, chains.draw(num_draws) if num_draws else chains.sample(), set_aside, findings)
+            warm, accounts = chains.states, _accounts(chains, pilot, task.scales, task.patterns)
+            if not have_settled(accounts, count):
+                chains.problem, chains.states, findings, rivals = problem, warm, accounts[0], accounts
+            else:
+                findings = accounts[-1]
+                set_aside = accounts[-2].borrowed_cells(sites) if len(accounts) > 1 else set_aside
+        samples = chains.draw(num_draws) if num_draws else chains.sample()
+    return _Run(chains, samples, set_aside, findings, rivals)
 
 
 def _sample_further(task: _Task, fit: StemmaFit, settings: dict[str, Any]) -> _Run:
@@ -151,7 +165,11 @@ def _sample_further(task: _Task, fit: StemmaFit, settings: dict[str, Any]) -> _R
     with task.chains(problem, starts, np.random.default_rng([task.seed, fit.convergence.steps])) as chains:
         chains.steps = fit.convergence.steps
         later = chains.draw(task.sampling.draws or earlier.num_draws)
-        return _Run(chains, earlier.followed_by(later), set_aside, None)
+    rivals = []
+    if task.scales and _UNSETTLED in fit.notes:
+        with task.chains(problem, chains.states, chains.rng) as scouts:
+            rivals = _accounts(scouts, later, task.scales, patterns)
+    return _Run(chains, earlier.followed_by(later), set_aside, None, rivals)
 
 
 def _rehearse(task: _Task, start: chain.State) -> None:
@@ -174,26 +192,19 @@ def _semstem_tree(sites: Sites, limits: Limits | None, seed: int, progress: bool
     return enforce_limits(found.parents, count, limits)
 
 
-def _unmix(
-    chains: driver.Chains, pilot: Samples, scales: Scales, patterns: Patterns
-) -> tuple[Bool[np.ndarray, "witness site"], Findings]:
-    """Move the chains on to patterns without the readings from second exemplars, and say which those are.
+def _accounts(chains: driver.Chains, pilot: Samples, scales: Scales, patterns: Patterns) -> list[Findings]:
+    """Search, move the chains on to the text without what was borrowed, and search again until that settles.
 
-    They pull a witness between its sources, and bend the whole tree.
+    Borrowed readings pull a witness between its sources, and bend the whole tree.
     """
-    count, mixed, findings = scales.num_witnesses, set[bytes](), None
-    set_aside = np.zeros((count, len(patterns.sites)), bool)
-    for _ in range(_ROUNDS):
-        findings = find_mixtures(scales, patterns, _summary(pilot, chains.problem, count), findings)
-        before, mixed = mixed, {x.branch.members[:count].tobytes() for x in findings.probable}
-        if mixed == before:
-            break
-        set_aside[:] = False
-        for mixture in findings.probable:
-            set_aside |= mixture.branch.members[:count, None] & mixture.borrowed
-        pilot = chains.switch_to(chains.problem._replace(blocks=_without(patterns, set_aside).blocks))
-    assert findings is not None
-    return set_aside, findings
+    count, accounts = scales.num_witnesses, list[Findings]()
+    while True:
+        tree = _summary(pilot, chains.problem, count)
+        accounts.append(find_mixtures(scales, patterns, tree, accounts[-1] if accounts else None))
+        if have_settled(accounts, count) or len(accounts) == _MOST_SEARCHES:
+            return accounts
+        cells = accounts[-1].borrowed_cells(patterns.sites)
+        pilot = chains.switch_to(chains.problem._replace(blocks=_without(patterns, cells).blocks))
 
 
 def _without(patterns: Patterns, cells: Bool[np.ndarray, "witness site"]) -> Patterns:
