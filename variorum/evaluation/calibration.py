@@ -8,9 +8,8 @@ import numpy as np
 from variorum.errors import InputError
 from variorum.inference.sampler import chain, driver
 from variorum.inference.stemmata.known_stemma import sample_parameters
-from variorum.models.copying.hierarchy import Priors
+from variorum.models.copying.hierarchy import sample_model
 from variorum.models.copying.interface import CopyModel
-from variorum.models.copying.parameters import priors, with_values
 from variorum.models.copying.scribal import scribal_model
 from variorum.models.copying.uniform import Uniform
 from variorum.models.likelihood.patterns import build_patterns, round_up
@@ -100,10 +99,7 @@ def _trial(
 
 def _from_prior(model: ModelOrPriors, num_nodes: int, seed: int) -> tuple[CopyModel, dict[str, Any]]:
     with numpyro.handlers.trace() as sites, numpyro.handlers.seed(rng_seed=seed):
-        if isinstance(model, CopyModel):
-            drawn = with_values(model, {name: numpyro.sample(name, x) for name, x in priors(model).items()})
-        else:
-            drawn = (model if isinstance(model, Priors) else Priors(model)).call(num_nodes)
+        drawn = sample_model(model, num_nodes)
     values = {name: x["value"] for name, x in sites.items() if x["type"] == "sample" and not x["is_observed"]}
     if not values:
         raise InputError("Nothing to calibrate. Give a parameter a prior, as in Uniform(alpha=Beta(1, 10)).")

@@ -14,7 +14,7 @@ from variorum.models.likelihood.evaluate import lay_out, pointwise_log_likelihoo
 from variorum.models.likelihood.validation import ModelOrPriors
 from variorum.texts.collation import Collation
 from variorum.texts.collation.choices import without_witnesses
-from variorum.texts.sites.coding import Coding
+from variorum.texts.sites.coding import Coding, code
 from variorum.texts.stemma import Stemma
 from variorum.texts.wording import listed
 
@@ -72,7 +72,7 @@ def compare_stemmata(
 
 def _log_likelihood_by_unit(fit: StemmaFit, coding: Coding) -> np.ndarray:
     assert fit.model
-    patterns, tree, names = lay_out(fit.collation, fit.stemma, fit.model, coding)
+    patterns, tree, names = lay_out(code(fit.collation, coding), fit.stemma, fit.model)
     by_pattern = pointwise_log_likelihood(fit.model, patterns.blocks, with_rates(tree, names, fit.rates))[0]
     by_unit = patterns.by_unit(np.asarray(by_pattern, float))
     for case in fit.contamination:

@@ -74,8 +74,9 @@ class _Problem(NamedTuple):
 def _prepare(
     collation: Collation, stemma: Stemma, model: ModelOrPriors, coding: Coding
 ) -> tuple[_Problem, Patterns, list[str]]:
-    model = ready(model, code(collation, coding), parents_of(stemma, collation.witnesses)[1])
-    patterns, tree, names = lay_out(collation, stemma, model, coding)
+    sites = code(collation, coding)
+    model = ready(model, sites, parents_of(stemma, collation.witnesses)[1])
+    patterns, tree, names = lay_out(sites, stemma, model)
     copies = np.flatnonzero((tree.on_host() >= 0) & (model.edge_shape is not None))
     return _Problem(model, patterns.blocks, tree, jnp.asarray(copies)), patterns, names
 

@@ -12,7 +12,7 @@ from numpyro.infer import init_to_median
 
 from variorum.errors import InputError
 from variorum.models.copying.interface import CopyModel, Parameter, static
-from variorum.models.copying.parameters import is_prior, priors
+from variorum.models.copying.parameters import is_prior, priors, with_values
 from variorum.models.copying.wrapper import Delegating
 from variorum.runtime.mended_numpyro import distributions, numpyro
 from variorum.texts.collation import Collation
@@ -31,6 +31,10 @@ class Priors:
     function: Callable[..., CopyModel]
     coords: Mapping[str, Sequence[Any]] = field(default_factory=dict)
 
+    @classmethod
+    def of(cls, given: "Priors | Callable[..., CopyModel]") -> "Priors":
+        return given if isinstance(given, Priors) else cls(given)
+
     def call(self, num_nodes: int) -> CopyModel:
         needed = [x for x in inspect.signature(self.function).parameters.values() if x.default is x.empty]
         model = self.function(numpyro.plate(NODE_PLATE, num_nodes)) if needed else self.function()
@@ -40,6 +44,13 @@ class Priors:
                 " Draw each with numpyro.sample. For a class, pass an instance."
             )
         return model
+
+
+def sample_model(model: CopyModel | Priors | Callable[..., CopyModel], num_nodes: int) -> CopyModel:
+    """The model with a NumPyro sample site for each of its priors."""
+    if not isinstance(model, CopyModel):
+        return Priors.of(model).call(num_nodes)
+    return with_values(model, {name: numpyro.sample(name, prior) for name, prior in priors(model).items()})
 
 
 class _Sampled(distributions.ImproperUniform):

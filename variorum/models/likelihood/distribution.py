@@ -10,9 +10,9 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 from numpyro.distributions import Beta, Distribution, Gamma, constraints
 
-from variorum.models.copying.hierarchy import Priors
+from variorum.models.copying.hierarchy import sample_model
 from variorum.models.copying.interface import CopyModel
-from variorum.models.copying.parameters import edge_rates_name, priors, with_values
+from variorum.models.copying.parameters import edge_rates_name
 from variorum.models.likelihood.evaluate import lay_out, require_values, site_log_likelihoods, with_rates
 from variorum.models.likelihood.forward import by_first_appearance, draw_sites
 from variorum.models.likelihood.network import USUAL_SHARE, build_network
@@ -21,7 +21,7 @@ from variorum.models.likelihood.validation import ModelOrPriors
 from variorum.models.trees.tree import parents_of
 from variorum.runtime.mended_numpyro import numpyro
 from variorum.texts.collation import LACUNA, Collation
-from variorum.texts.sites.coding import Coding
+from variorum.texts.sites.coding import Coding, code
 from variorum.texts.stemma import Stemma
 
 # A drawn site has room for this many readings, or for as many as the collation's fullest.
@@ -56,7 +56,7 @@ class Copied(Distribution):
     ) -> None:
         require_values(model)
         self.model = model
-        self.patterns, tree, names = lay_out(collation, stemma, model, coding)
+        self.patterns, tree, names = lay_out(code(collation, coding), stemma, model)
         tree = with_rates(tree, names, rates) if rates else tree
         self.network = build_network(stemma, tree, self.patterns.sites, shares)
         super().__init__((len(self.patterns.sites),), (collation.num_witnesses,))
@@ -130,10 +130,8 @@ def stemma_model(
     `rate` holds the edges' rates, and `dashed_share` how often each dashed edge is followed.
     """
     parents, names = parents_of(stemma, collation.witnesses)
-    if not isinstance(model, CopyModel):
-        model = (model if isinstance(model, Priors) else Priors(model)).call(len(names))
-    rate_name = edge_rates_name(model)
-    model = with_values(model, {name: numpyro.sample(name, prior) for name, prior in priors(model).items()})
+    rate_name = edge_rates_name(model) if isinstance(model, CopyModel) else "rate"
+    model = sample_model(model, len(names))
     rates = None
     if model.edge_shape is not None:
         copies = [name for name, parent in zip(names, parents, strict=True) if parent >= 0]

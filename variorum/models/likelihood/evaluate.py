@@ -19,6 +19,7 @@ from variorum.models.likelihood.transitions import TINY, TransitionModel
 from variorum.models.likelihood.validation import check
 from variorum.models.trees.tree import Tree, own_rates, padded_tree, parents_of, stacked, tree_from_parents
 from variorum.texts.collation import Collation
+from variorum.texts.sites import Sites
 from variorum.texts.sites.coding import Coding, code
 from variorum.texts.stemma import Stemma
 
@@ -83,13 +84,11 @@ def _on_each_tree(model: CopyModel, blocks: tuple[Block, ...], trees: Tree) -> F
     return jax.lax.map(lambda tree: pointwise_log_likelihood(model, blocks, tree)[0], trees)
 
 
-def lay_out(
-    collation: Collation, stemma: Stemma, model: CopyModel, coding: Coding
-) -> tuple[Patterns, Tree, list[str]]:
+def lay_out(sites: Sites, stemma: Stemma, model: CopyModel) -> tuple[Patterns, Tree, list[str]]:
     """The arrays for a collation on a given stemma, and the names of the tree's nodes."""
-    parents, names = parents_of(stemma, collation.witnesses)
+    parents, names = parents_of(stemma, sites.collation.witnesses)
     capacity = node_capacity(len(parents))
-    patterns = build_patterns(code(collation, coding), model, capacity)
+    patterns = build_patterns(sites, model, capacity)
     check(model, patterns)
     return patterns, tree_from_parents(parents, capacity, own_rates(stemma, parents, names)), names
 
@@ -141,7 +140,7 @@ def log_likelihood(
             or a row for each edge with one for each unit.
     """
     require_values(model)
-    patterns, tree, names = lay_out(collation, stemma, model, coding)
+    patterns, tree, names = lay_out(code(collation, coding), stemma, model)
     tree = with_rates(tree, names, rates) if rates else tree
     if not len(stemma.contamination):
         return total_log_likelihood(model, patterns.blocks, tree)

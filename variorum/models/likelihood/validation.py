@@ -42,7 +42,7 @@ def as_copy_model(model: ModelOrPriors, nodes: Sequence[str]) -> CopyModel:
         raise InputError(
             f"The model must be a copy model, as in Uniform(0.05), or a function; not {model!r}."
         )
-    return Hierarchy.of(model if isinstance(model, Priors) else Priors(model), nodes)
+    return Hierarchy.of(Priors.of(model), nodes)
 
 
 def ready(model: ModelOrPriors, sites: Sites, nodes: Sequence[str] = ()) -> CopyModel:
