@@ -34,6 +34,7 @@ FILES = {
     "Parzival": "traditions/parzival/collation.csv",
     "Heinrichi": "traditions/heinrichi/collation.csv",
     "3 John": "collations/3_john_collation.xml",
+    "Calpurnius": "collations/calpurnius_editio.xml",
 }
 # Our steps and MrBayes's generations.
 RUNS = {"Parzival": (10_000, 100_000), "Heinrichi": (1000, 60_000)}
@@ -86,7 +87,7 @@ def mrbayes_rate(collation: variorum.Collation, generations: int, folder: Path) 
     return effective_sample_size(traces[:, traces.shape[1] // 4 :]) / max(cost.seconds for cost in costs)
 
 
-def compare(name: str, path: Path, folder: Path) -> Rows:
+def compare(name: str, path: Path, folder: Path, *, mrbayes: bool) -> Rows:
     collation, small = variorum.read_collation(path), name in ("Notre Besoin", "Parzival")
     runs = [seconds_of(partial(programs.iqtree, collation, seed)) for seed in range(1, 6 if small else 2)]
     iqtree = float(np.median(runs))
@@ -104,7 +105,7 @@ def compare(name: str, path: Path, folder: Path) -> Rows:
             yield beside_iqtree(f"{method}, {turn} command", cost.seconds, f", {cost.gigabytes:.2f} GB")
     fit = variorum.StemmaFit.load(folder / "out" / "posterior.nc")
     print(f"{name}: {fit.convergence}", file=sys.stderr)
-    if name in RUNS:
+    if mrbayes and name in RUNS:
         steps, generations = RUNS[name]
         theirs = mrbayes_rate(collation, generations, folder)
         whole = effective_sample_size(fit.trace["total_log_likelihood"].astype(float)) / cost.seconds
@@ -128,12 +129,15 @@ def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds traditions/ and collations/")
     parser.add_argument("--only", nargs="+", choices=FILES, default=list(FILES))
+    parser.add_argument("--mrbayes", action="store_true", help="also compare effective draws a second")
     arguments = parser.parse_args()
     variorum.compile_cache.enable()
     paths, rows = {name: arguments.data / file for name, file in FILES.items()}, []
     for name in arguments.only:
         with tempfile.TemporaryDirectory() as folder:
-            rows += [(name, *row) for row in compare(name, paths[name], Path(folder))]
+            rows += [
+                (name, *row) for row in compare(name, paths[name], Path(folder), mrbayes=arguments.mrbayes)
+            ]
             if name == "Parzival":
                 rows += [(name, *row) for row in start_up([paths["Notre Besoin"], paths[name]], Path(folder))]
     table = pd.DataFrame(rows, columns=["input", "task", "variorum", "peer", "times as fast"])
