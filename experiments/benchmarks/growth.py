@@ -81,7 +81,7 @@ def main() -> None:
         rows = [measure("{} transcriptions of {:,} words".format(*TEXTS), texts, transcribed(data, texts))]
         for size in TABLES:
             collation, truth = simulated(*size)
-            variorum.write_collation(collation, table, force=True)
+            variorum.write_collation(collation, table)
             rows.append(measure("{} witnesses, {:,} units".format(*size), table, truth))
     print(markdown(pd.DataFrame(rows)))
 
