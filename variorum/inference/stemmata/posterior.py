@@ -30,6 +30,7 @@ from variorum.models.copying.interface import CopyModel
 from variorum.models.copying.parameters import at_median
 from variorum.models.copying.uniform import Uniform
 from variorum.models.likelihood.patterns import Patterns
+from variorum.models.likelihood.validation import is_built_in
 from variorum.models.trees.binary import contract
 from variorum.models.trees.constraints import Constraints, Limits
 from variorum.models.trees.pruning import enforce_limits
@@ -141,7 +142,8 @@ def _sample(task: _Task, is_large: bool) -> _Run:
         starts = chain.starts(problem, sites, task.limits, num_chains, rng)
     set_aside, findings, rivals = np.zeros((count, len(sites)), bool), None, []
     with task.chains(problem, starts, rng) as chains:
-        if not is_large:
+        # A user's code may use NumPyro's handlers, whose stack all threads share.
+        if not is_large and is_built_in(problem.model):
             with rehearsing(partial(_rehearse, task, starts[0])):
                 chains.compile()
         pilot = chains.warm_up()
