@@ -11,7 +11,7 @@ from variorum import Collation, Stemma
 from variorum.inference import Sampling, default_model
 from variorum.inference.contamination.mixtures import Scales
 from variorum.inference.contamination.search import Findings, find_mixtures
-from variorum.inference.stemmata import posterior
+from variorum.inference.stemmata import posterior, sampling
 from variorum.inference.summaries.assembly import Estimate
 from variorum.models import Uniform
 from variorum.models.likelihood.patterns import build_patterns
@@ -68,7 +68,8 @@ def test_accounts_that_do_not_settle_are_averaged_and_set_nothing_aside(fit, mon
         return searches[-1] if len(searches) % 2 else Findings([], [])
 
     assert fit.chains.set_aside.any() and not fit.notes
-    monkeypatch.setattr(posterior, "find_mixtures", every_other_finds_nothing)
+    for module in (posterior, sampling):
+        monkeypatch.setattr(module, "find_mixtures", every_other_finds_nothing)
     unsettled = variorum.infer_stemma(fit.collation, sampling=BRIEF)
     assert not unsettled.chains.set_aside.any() and "No one account" in unsettled.notes[0]
     assert unsettled.contamination[0].probability == pytest.approx(3 / 5, abs=0.02)
