@@ -99,9 +99,10 @@ def test_an_interrupted_run_goes_on_and_ends_like_an_undisturbed_one(fit, tmp_pa
     kept, calls, run = CacheFolder(tmp_path), [], driver.Chains._run
 
     def interrupted(*given):
-        calls.append(given)
-        if len(calls) == 9:
-            raise KeyboardInterrupt
+        if given[-1].num_draws:
+            calls.append(given)
+            if len(calls) == 9:
+                raise KeyboardInterrupt
         return run(*given)
 
     monkeypatch.setattr(compiling, "cache_folder", lambda: kept)
