@@ -32,6 +32,8 @@ from variorum.runtime.workers import rehearsing
 from variorum.texts.sites import Sites
 
 _MOST_SEARCHES, _STARTING_ITERATIONS = 4, 30
+# On a longer text a rehearsal takes more memory than its few seconds are worth.
+_MOST_REHEARSED_SITES = 20_000
 UNSETTLED = (
     "No one account of the contamination holds: each changes the stemma, and then another fits better."
     " So the stemma is that of all readings, borrowed or not, and the probability of a second exemplar is"
@@ -78,7 +80,7 @@ def sample(task: Task, is_large: bool) -> Run:
     set_aside, findings, rivals = np.zeros((count, len(sites)), bool), None, []
     with task.chains(problem, starts, rng) as chains:
         # A user's code may use NumPyro's handlers, whose stack all threads share.
-        if not is_large and is_built_in(problem.model):
+        if not is_large and len(sites) <= _MOST_REHEARSED_SITES and is_built_in(problem.model):
             with rehearsing(partial(_rehearse, task, starts[0])):
                 chains.compile()
         pilot = chains.warm_up()
