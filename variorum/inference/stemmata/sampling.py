@@ -32,7 +32,7 @@ from variorum.runtime.workers import rehearsing
 from variorum.texts.sites import Sites
 
 _MOST_SEARCHES, _STARTING_ITERATIONS = 4, 30
-# On a longer text a rehearsal takes more memory than its few seconds are worth.
+# On a longer text a rehearsal's own work takes longer than the compiling that it would hide.
 _MOST_REHEARSED_SITES = 20_000
 UNSETTLED = (
     "No one account of the contamination holds: each changes the stemma, and then another fits better."
